@@ -1,0 +1,3 @@
+from opinionstream.cli import main
+
+main()

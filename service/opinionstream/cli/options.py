@@ -1,0 +1,67 @@
+"""Turns groups of settings into a command's flags, so that each setting is declared once."""
+
+import inspect
+from collections.abc import Callable, Iterator
+from functools import wraps
+from typing import Annotated, Any, get_args, get_origin
+
+import typer
+from pydantic import SecretStr, ValidationError
+
+from opinionstream.errors import UserError
+from opinionstream.settings import Settings
+
+
+def with_settings(command: Callable[..., None]) -> Callable[..., None]:
+    """Replace each parameter whose type is a group of settings by one flag per field."""
+    parameters = inspect.signature(command).parameters.values()
+    groups = {p.name: p.annotation for p in parameters if _is_group(p.annotation)}
+    own = [p.replace(kind=p.KEYWORD_ONLY) for p in parameters if p.name not in groups]
+    flags = [flag for group in groups.values() for flag in _flags(group)]
+
+    @wraps(command)
+    def run(**arguments: Any) -> None:
+        settings = {name: _take(group, arguments) for name, group in groups.items()}
+        command(**arguments, **settings)
+
+    run.__signature__ = inspect.Signature([*own, *flags])  # type: ignore[attr-defined]
+    run.__annotations__ = {p.name: p.annotation for p in [*own, *flags]}
+    return run
+
+
+def _is_group(annotation: object) -> bool:
+    return isinstance(annotation, type) and issubclass(annotation, Settings)
+
+
+def _flags(group: type[Settings]) -> Iterator[inspect.Parameter]:
+    for name, field in group.model_fields.items():
+        default = field.default
+        option = typer.Option(
+            help=field.description,
+            show_default=str(default) if default or default == 0 else False,
+            rich_help_panel=group.__doc__,
+        )
+        # A flag left out is None, so that the variable or the default applies.
+        annotation = Annotated[_flag_type(field.annotation) | None, option]  # type: ignore[valid-type]
+        yield inspect.Parameter(
+            name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+        )
+
+
+def _flag_type(annotation: Any) -> Any:
+    """Collections and secrets are given as text, which the group's validators parse."""
+    parts = {annotation, get_origin(annotation), *get_args(annotation)}
+    return str if parts & {dict, list, tuple, SecretStr} else annotation
+
+
+def _take(group: type[Settings], arguments: dict[str, Any]) -> Settings:
+    values = {name: arguments.pop(name) for name in group.model_fields}
+    try:
+        return group(**{name: value for name, value in values.items() if value is not None})
+    except ValidationError as error:
+        problem = error.errors()[0]
+        message = problem["msg"].removeprefix("Value error, ")
+        if problem["loc"]:
+            name = str(problem["loc"][0])
+            message = f"--{name.replace('_', '-')} (OPINIONSTREAM_{name.upper()}): {message}"
+        raise UserError(message) from None
