@@ -1,0 +1,155 @@
+"""Counts of predicted classes for each subject: in all, among the latest posts, and by period."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from opinionstream.archive import State
+from opinionstream.arrays import Ints
+from opinionstream.compiled import inline, kernel
+from opinionstream.mood.subjects import EVERYTHING
+
+
+class Step(StrEnum):
+    SECOND = "second"
+    MINUTE = "minute"
+    HOUR = "hour"
+    DAY = "day"
+
+
+STEP_SECONDS = (1, 60, 3_600, 86_400)
+PERIODS = 360
+"""How far back each step reaches, in periods."""
+LATEST = 1_000
+"""How many posts make the present mood of a subject."""
+
+
+class Tables(NamedTuple):
+    periods: Ints
+    """[step, slot]: the period, counted from 1970, that each slot of the ring holds."""
+    errors: Ints
+    """[step, slot, true class, predicted class]: the model's record at the period's last post."""
+    counts: Ints
+    """[row, step, slot, class]"""
+    totals: Ints
+    """[row, class]"""
+    latest: NDArray[np.int32]
+    """[row, LATEST]: a ring of classes."""
+    seen: Ints
+    """[row]"""
+
+
+_BY_ROW = ("counts", "totals", "latest", "seen")
+
+
+class Periods(NamedTuple):
+    starts: Ints
+    counts: Ints
+    errors: Ints
+
+
+class Tally:
+    def __init__(self, classes: int) -> None:
+        slots = (len(Step), PERIODS)
+        self._present = 0
+        """The stream's own time. Were it the newest date, one stray post could hide the rest."""
+        self._tables = Tables(
+            periods=np.full(slots, -1),
+            errors=np.zeros((*slots, classes, classes), np.int64),
+            counts=np.zeros((1, *slots, classes), np.int64),
+            totals=np.zeros((1, classes), np.int64),
+            latest=np.zeros((1, LATEST), np.int32),
+            seen=np.zeros(1, np.int64),
+        )
+
+    def clear(self, row: int) -> None:
+        """Make the row exist, empty."""
+        for name in _BY_ROW:
+            table = getattr(self._tables, name)
+            if row >= len(table):
+                room = np.zeros((row + row // 4 + 1 - len(table), *table.shape[1:]), table.dtype)
+                table = np.concatenate([table, room])
+                self._tables = self._tables._replace(**{name: table})
+            table[row] = 0
+
+    def add(self, seconds: Ints, labels: Ints, posts: Ints, rows: Ints, errors: Ints) -> None:
+        """Count every post under EVERYTHING, and post `posts[i]` under `rows[i]` too."""
+        _add(self._tables, seconds, labels, posts, rows, errors)
+        self._present = min(seconds[-3:].tolist(), default=self._present)
+
+    def totals(self, row: int) -> Ints:
+        return np.array(self._tables.totals[row])
+
+    def latest(self, row: int) -> Ints:
+        labels = self._tables.latest[row, : self._tables.seen[row]]
+        return np.bincount(labels, minlength=self._tables.totals.shape[1])
+
+    def periods(self, row: int, step: Step) -> Periods:
+        """The periods in which the row had posts, oldest first."""
+        level = list(Step).index(step)
+        periods, counts = self._tables.periods[level], self._tables.counts[:, level]
+        slots = np.argsort(periods)
+        slots = slots[periods[slots] > self._present // STEP_SECONDS[level] - PERIODS]
+        slots = slots[counts[row, slots].any(axis=1)]
+        starts = periods[slots] * STEP_SECONDS[level]
+        return Periods(starts, counts[row, slots], self._tables.errors[level, slots])
+
+    def state(self) -> State:
+        tables = {name: np.array(table) for name, table in self._tables._asdict().items()}
+        return {"tables": tables, "present": self._present}
+
+    def restore(self, state: State) -> None:
+        self._tables = Tables(**{name: np.array(table) for name, table in state["tables"].items()})
+        self._present = state["present"]
+
+
+@kernel
+def _add(
+    tables: Tables, seconds: Ints, labels: Ints, posts: Ints, rows: Ints, errors: Ints
+) -> None:
+    periods, period_errors, counts, totals, latest, seen = tables
+    for post in range(len(labels)):
+        _note(totals, latest, seen, EVERYTHING, labels[post])
+    for pair in range(len(posts)):
+        _note(totals, latest, seen, rows[pair], labels[posts[pair]])
+    for step, length in enumerate(STEP_SECONDS):
+        own = seconds // length
+        for post, period in enumerate(own):
+            if post == 0 or period != own[post - 1]:
+                _open(periods, period_errors, counts, step, period, errors)
+            _count(periods, counts, step, period, EVERYTHING, labels[post])
+        for pair, post in enumerate(posts):
+            _count(periods, counts, step, own[post], rows[pair], labels[post])
+
+
+@inline
+def _note(totals: Ints, latest: NDArray[np.int32], seen: Ints, row: int, label: int) -> None:
+    totals[row, label] += 1
+    latest[row, seen[row] % LATEST] = label
+    seen[row] += 1
+
+
+@inline
+def _open(
+    periods: Ints, period_errors: Ints, counts: Ints, step: int, period: int, errors: Ints
+) -> None:
+    """Give the period its slot, unless a newer one has it."""
+    slot = period % PERIODS
+    if period > periods[step, slot]:
+        periods[step, slot] = period
+        for row in range(len(counts)):
+            for label in range(len(errors)):
+                counts[row, step, slot, label] = 0
+    if period == periods[step, slot]:
+        for truth in range(len(errors)):
+            for label in range(len(errors)):
+                period_errors[step, slot, truth, label] = errors[truth, label]
+
+
+@inline
+def _count(periods: Ints, counts: Ints, step: int, period: int, row: int, label: int) -> None:
+    slot = period % PERIODS
+    if period == periods[step, slot]:
+        counts[row, step, slot, label] += 1
