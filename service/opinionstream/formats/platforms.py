@@ -1,0 +1,136 @@
+"""The shapes in which Twitter/X, Mastodon and Bluesky deliver posts.
+
+Each post comes out as its own object with `text`, `id` and `created_at` set right, so that a label
+added to it, or a dotted path into it, is still found.
+"""
+
+import html
+import re
+from collections.abc import Iterator
+from typing import Any, TypeAlias
+
+from opinionstream.formats.jsontext import parse_json
+
+Object: TypeAlias = dict[str, Any]
+
+_TWITTER_NOTICES = frozenset(
+    {"delete", "scrub_geo", "limit", "status_withheld", "user_withheld", "disconnect", "warning"}
+    | {"friends", "friends_str", "withheld", "drop", "undrop", "tweet_edit"}
+)
+_LINE_BREAK = re.compile(r"<(?:br|/p|/li|/blockquote|/pre|/h\d)\b[^<>]*+>", re.IGNORECASE)
+_TAG = re.compile(r"<[^<>]*+>")
+_ENTITY = re.compile(r"&#?\w{1,32};")
+
+
+def posts_in(message: Object) -> Iterator[Any]:
+    """The posts that a message carries. One in no known shape is passed on as it is."""
+    match message:
+        case {"content": str(), "account": dict()} | {"content": str(), "reblog": _}:
+            yield _mastodon_status(message)
+        case {"text": str()} | {"full_text": str()}:
+            yield _tweet(message, {})
+        case {"event": "update", "payload": str(payload)}:
+            status = parse_json(payload)
+            yield _mastodon_status(status) if isinstance(status, dict) else status
+        case {"event": "update", "payload": {"content": str()} as status}:
+            yield _mastodon_status(status)
+        case {
+            "did": str(author),
+            "commit": {
+                "operation": "create",
+                "collection": "app.bsky.feed.post",
+                "rkey": str(key),
+                "record": dict(post),
+            },
+        }:
+            uri = f"at://{author}/app.bsky.feed.post/{key}"
+            yield message | {
+                "text": post.get("text"),
+                "id": uri,
+                "created_at": post.get("createdAt"),
+            }
+        case {"data": dict(tweet)}:
+            yield from _page(message, [tweet])
+        case {"data": list(tweets)} | {"statuses": list(tweets)}:
+            yield from _page(message, tweets)
+        case _:
+            yield message
+
+
+def is_notice(message: Object) -> bool:
+    """Whether an object without text is a like, a delete, a follow or other news of the stream."""
+    match message:
+        case {"did": str(), "kind": "commit" | "identity" | "account"}:  # Bluesky
+            return True
+        case {"event": str(), "stream": list()} | {"event": str(), "payload": str()}:  # Mastodon
+            return True
+        case {"type": str(), "account": dict()}:  # a Mastodon notification
+            return True
+        case {"event": str(), "source": dict(), "target": dict()}:  # Twitter v1.1
+            return True
+        case {"meta": {"result_count": 0}} | {"errors": list()}:  # Twitter v2
+            return True
+        case {"liked_tweet_id": _} | {"data": {"liked_tweet_id": _}}:
+            return True
+    return any(isinstance(message.get(name), dict | list) for name in _TWITTER_NOTICES)
+
+
+def _page(envelope: Object, items: list[Any]) -> Iterator[Any]:
+    included = _objects(_object(envelope.get("includes")).get("tweets"))
+    originals = {str(tweet.get("id")): tweet for tweet in included}
+    # A stream's envelope says things about its one post, such as which rule it matched.
+    context = envelope if len(items) == 1 else {}
+    for item in items:
+        match item:
+            case {"content": str(), "account": dict()}:
+                yield _mastodon_status(item)
+            case dict():
+                yield context | _tweet(item, originals)
+            case _:
+                yield item
+
+
+def _tweet(tweet: Object, originals: dict[str, Object]) -> Object:
+    """A tweet of v1.1 or v2. A retweet's own text is cut short, so its original's is taken."""
+    text = _full_text(_retweeted(tweet, originals)) or _full_text(tweet)
+    # A JavaScript tool on the way rounds the number, and leaves id_str exact.
+    exact_id = {"id": tweet["id_str"]} if tweet.get("id_str") else {}
+    return tweet | exact_id | ({"text": text} if text else {})
+
+
+def _retweeted(tweet: Object, originals: dict[str, Object]) -> Object:
+    for reference in _objects(tweet.get("referenced_tweets")):
+        if reference.get("type") == "retweeted":
+            return originals.get(str(reference.get("id")), reference)
+    return _object(tweet.get("retweeted_status"))
+
+
+def _full_text(tweet: Object) -> str | None:
+    match tweet:
+        case (
+            {"note_tweet": {"text": str(text)}}
+            | {"extended_tweet": {"full_text": str(text)}}
+            | {"full_text": str(text)}
+            | {"text": str(text)}
+        ):
+            return text
+    return None
+
+
+def _mastodon_status(status: Object) -> Object:
+    """A boost has no content of its own. A content warning is part of what was said."""
+    original = _object(status.get("reblog")) or status
+    content, warning = original.get("content"), original.get("spoiler_text")
+    if not isinstance(content, str):
+        return status
+    text = _TAG.sub("", _LINE_BREAK.sub("\n", content))
+    text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text).strip()
+    return status | {"text": f"{warning}\n{text}" if warning else text}
+
+
+def _object(value: Any) -> Object:
+    return value if isinstance(value, dict) else {}
+
+
+def _objects(value: Any) -> list[Object]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []

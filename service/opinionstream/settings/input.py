@@ -1,0 +1,65 @@
+import codecs
+import io
+from enum import StrEnum
+
+from pydantic import Field, field_validator
+
+from opinionstream.records import class_name
+from opinionstream.settings import Settings
+
+
+class Format(StrEnum):
+    AUTO = "auto"
+    JSON = "json"
+    CSV = "csv"
+    TEXT = "text"
+    SENTIMENT140 = "sentiment140"
+
+
+class InputSettings(Settings):
+    """Input"""
+
+    format: Format = Format.AUTO
+    """How posts are written. With text, each message or line is one post."""
+
+    encoding: str | None = None
+    """Character encoding, such as cp1252 or utf-16. Unset: UTF-8, or Latin-1 for sentiment140."""
+
+    text_field: str | None = None
+    """The column or dotted path that holds the text, such as payload.body."""
+
+    id_field: str | None = None
+    """The column or dotted path that holds the id."""
+
+    label_field: str | None = None
+    """The column or dotted path that holds the true label."""
+
+    time_field: str | None = None
+    """The column or dotted path that holds the time of writing."""
+
+    subject_field: str | None = None
+    """The column or dotted path that holds what the post is about."""
+
+    label_map: dict[str, str] = Field(default={})
+    """Class names for the labels in the data, such as 0=negative,4=positive."""
+
+    @field_validator("encoding")
+    @classmethod
+    def _check_encoding(cls, name: str | None) -> str | None:
+        try:
+            io.TextIOWrapper(io.BytesIO(), name or "utf-8")
+        except LookupError:
+            raise ValueError(f"{name!r} is no text encoding; try cp1252 or utf-16") from None
+        return name and codecs.lookup(name).name
+
+    @field_validator("label_map", mode="before")
+    @classmethod
+    def _parse_label_map(cls, value: str | dict[str, str]) -> dict[str, str]:
+        if isinstance(value, dict):
+            value = ",".join(f"{label}={name}" for label, name in value.items())
+        pairs = [
+            [class_name(side) for side in pair.split("=")] for pair in value.split(",") if pair
+        ]
+        if not all(len(pair) == 2 and all(pair) for pair in pairs):
+            raise ValueError("write it as label=class pairs, such as 0=negative,4=positive")
+        return dict(pairs)
