@@ -1,0 +1,1 @@
+"""From raw text to the hashed tokens and features that models count."""
