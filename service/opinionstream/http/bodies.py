@@ -1,0 +1,68 @@
+"""Request bodies: read within the stated limits, and refused in one line."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, TypeVar
+
+from fastapi import HTTPException, Request
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
+from starlette.requests import ClientDisconnect
+
+from opinionstream.formats import UnreadableError
+from opinionstream.formats.jsontext import parse_json
+from opinionstream.limits import MAX_BODY_BYTES, MAX_FIELD_LENGTH, MAX_RECORDS, MAX_TEXT_LENGTH
+
+Item = TypeVar("Item")
+
+
+def _mended(value: object) -> object:
+    """Text cut in the middle of an emoji holds a lone surrogate, which cannot be sent back."""
+    if not isinstance(value, str) or value.isascii():
+        return value
+    return value.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+
+
+Text = Annotated[str, Field(max_length=MAX_TEXT_LENGTH), BeforeValidator(_mended)]
+Name = Annotated[str, Field(min_length=1, max_length=MAX_FIELD_LENGTH), BeforeValidator(_mended)]
+Many = Annotated[list[Item], Field(max_length=MAX_RECORDS, fail_fast=True)]
+
+
+class Shape(BaseModel):
+    """What a route takes or gives. A field's docstring is its description in OpenAPI."""
+
+    model_config = ConfigDict(use_attribute_docstrings=True, defer_build=True)
+
+
+async def read_body(request: Request) -> bytearray:
+    body = bytearray()
+    _check_size(int(request.headers.get("content-length", 0)))
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            _check_size(len(body))
+    except ClientDisconnect:
+        raise HTTPException(400, "the connection closed before the body was complete") from None
+    return body
+
+
+def parse_body(body: bytearray, shape: TypeAdapter[Item]) -> Item:
+    try:
+        return shape.validate_python(parse_json(body.decode().removeprefix("\ufeff")))
+    except UnicodeDecodeError:
+        raise HTTPException(400, "the body is not UTF-8; send JSON in UTF-8") from None
+    except UnreadableError as error:
+        raise HTTPException(400, str(error)) from None
+    except ValidationError as error:
+        raise HTTPException(422, describe(error.errors(include_input=False))) from None
+
+
+def describe(problems: Sequence[Any]) -> str:
+    """The first of pydantic's problems, as `texts.3: Input should be a valid string`."""
+    place = ".".join(map(str, problems[0]["loc"])) or "body"
+    if problems[0]["type"] == "model_type":
+        return f"{place}: Input should be a JSON object"
+    return f"{place}: {problems[0]['msg'].removeprefix('Value error, ')}"
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_BODY_BYTES:
+        raise HTTPException(413, f"the body is over {MAX_BODY_BYTES:,} bytes; send it in parts")

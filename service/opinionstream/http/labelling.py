@@ -1,0 +1,110 @@
+"""GET /review asks for true labels, and POST /feedback takes them."""
+
+from typing import Annotated, Self
+
+from fastapi import Body, HTTPException, Query, Response
+from pydantic import BeforeValidator, ConfigDict, StrictBool, model_validator
+
+from opinionstream.engine import UnknownClassError, UnknownIdError
+from opinionstream.http.access import Need
+from opinionstream.http.api import Api, json_response
+from opinionstream.http.bodies import Many, Name, Shape, Text
+from opinionstream.records import Feedback, class_name
+from opinionstream.stream import StreamUnavailableError
+
+Id = Annotated[
+    Name,
+    BeforeValidator(
+        lambda id: str(id) if type(id) is int else id, json_schema_input_type=Name | int
+    ),
+]
+
+
+class TrueLabel(Shape):
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [{"text": "Third delay this week", "label": "negative"}],
+            "anyOf": [{"required": ["id"]}, {"required": ["text"]}],
+        }
+    )
+
+    label: Name
+    id: Id | None = None
+    """The id of a recent prediction from the stream."""
+    text: Text | None = None
+    reviewed: StrictBool = False
+    """The post came from /review. It is learned from, but kept out of kappa and calibration."""
+
+    @model_validator(mode="after")
+    def _names_a_post(self) -> Self:
+        if self.id is None and not self.text:
+            raise ValueError('give the post\'s "text", or the "id" of a recent prediction')
+        return self
+
+
+TrueLabels = Annotated[
+    Many[TrueLabel],
+    BeforeValidator(
+        lambda body: body if isinstance(body, list) else [body],
+        json_schema_input_type=TrueLabel | Many[TrueLabel],
+    ),
+    Body(),
+]
+
+
+class Receipt(Shape):
+    accepted: int
+
+
+class Doubtful(Shape):
+    id: str
+    text: str
+    label: str
+    """What the model predicted."""
+    confidence: float
+
+
+class Queue(Shape):
+    posts: list[Doubtful]
+
+
+def add_routes(api: Api) -> None:
+    @api.post(
+        "/feedback",
+        Need.WRITE,
+        blocks=True,
+        status_code=202,
+        response_model=Receipt,
+        problems={404: "No recent prediction has this id."},
+        tags=["Label"],
+    )
+    def feedback(body: TrueLabels) -> Response:
+        """Give one true label or a list. Answers once Kafka has them; a repeat counts once."""
+        items = [Feedback(class_name(i.label), i.id, i.text, i.reviewed) for i in body]
+        _check(api, items)
+        try:
+            api.stream.submit(items)
+        except StreamUnavailableError as error:
+            raise HTTPException(503, str(error)) from None
+        return json_response({"accepted": len(items)}, 202)
+
+    @api.get("/review", Need.SEE_POSTS, tags=["Label"])
+    def review(limit: Annotated[int, Query(ge=1, le=100)] = 20) -> Queue:
+        """The recent posts most worth labelling: uncertain, and unlike each other."""
+        posts = api.engine().review(limit)
+        return Queue(posts=[Doubtful.model_validate(post, from_attributes=True) for post in posts])
+
+
+def _check(api: Api, items: list[Feedback]) -> None:
+    """Refuse all of the items or none."""
+    engine, following = api.engine(), api.stream.status().following
+    for position, item in enumerate(items):
+        place = f"item {position}: " if len(items) > 1 else ""
+        try:
+            engine.check_feedback(item)
+        except UnknownClassError as error:
+            raise HTTPException(422, f"{place}{error}") from None
+        except UnknownIdError as error:
+            # A copy of the learner's engine is too old to know the newest ids.
+            if not following:
+                raise HTTPException(404, f"{place}{error}") from None

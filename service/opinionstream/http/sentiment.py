@@ -1,0 +1,126 @@
+"""GET /sentiment: the mood now, over time and by subject, with the words behind it."""
+
+import threading
+import time
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+from fastapi import HTTPException, Query
+
+from opinionstream.arrays import Ints
+from opinionstream.engine import Engine
+from opinionstream.http.access import Need
+from opinionstream.http.api import Api
+from opinionstream.http.bodies import Shape
+from opinionstream.mood.correction import Corrected
+from opinionstream.mood.rising import rising_words
+from opinionstream.mood.tally import Step
+
+_RISING_SECONDS = 5
+
+
+class Interval(Shape):
+    share: float
+    low: float
+    high: float
+
+
+class Shares(Shape):
+    posts: int
+    shares: dict[str, float] | None
+    """Of the predictions. Null without a post."""
+    corrected: dict[str, Interval] | None
+    """Allowing for the model's known errors, with a 95% interval. Null without enough labels."""
+
+
+class PeriodShares(Shares):
+    start: datetime
+
+
+class SubjectShares(Shares):
+    subject: str
+    total: int
+    """Posts ever counted for the subject."""
+
+
+class RisingWord(Shape):
+    word: str
+    posts: int
+    growth: float
+    """How many times as common it is in the class's latest posts as in its earlier ones."""
+
+
+class Sentiment(Shape):
+    subject: str | None
+    now: Shares
+    """Among the latest 1,000 posts."""
+    step: Step
+    timeline: list[PeriodShares]
+    """Oldest first. Periods without a post are left out."""
+    subjects: list[SubjectShares]
+    """The latest 1,000 posts of each subject, the most talked about first."""
+    rising: dict[str, list[RisingWord]]
+    """For each class, over all subjects."""
+
+
+class _RisingWords:
+    """Finding them reads thousands of posts, so viewers share an answer for a few seconds."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._words: dict[str, list[RisingWord]] = {}
+        self._posts_seen, self._fresh_until = -1, 0.0
+
+    def of(self, engine: Engine) -> dict[str, list[RisingWord]]:
+        with self._lock:
+            seen, started = engine.stats().documents_seen, time.monotonic()
+            if seen != self._posts_seen and started >= self._fresh_until:
+                rising = rising_words(*engine.recent_posts(), engine.classes)
+                self._words = {c: [RisingWord(**w._asdict()) for w in rising[c]] for c in rising}
+                self._posts_seen, self._fresh_until = seen, started + _RISING_SECONDS
+            return self._words
+
+
+def add_routes(api: Api) -> None:
+    rising = _RisingWords()
+
+    @api.get("/sentiment", Need.READ, problems={404: "No such subject."}, tags=["Mood"])
+    def sentiment(
+        subject: Annotated[str | None, Query(description="Unset: all posts.")] = None,
+        step: Annotated[Step | None, Query(description="Unset: fitted to the traffic.")] = None,
+    ) -> Sentiment:
+        """The share of each class, now and over time, and the words that are rising in it."""
+        engine = api.engine()
+        classes, present = engine.classes, engine.mood.present()
+        if subject not in present:
+            raise HTTPException(404, "no such subject; GET /sentiment lists the known ones")
+        step = step or engine.mood.fitting_step(subject)
+        timeline = [
+            PeriodShares(start=datetime.fromtimestamp(start, UTC), **_shares(classes, *mood))
+            for start, *mood in engine.mood.timeline(subject, step)
+        ]
+        subjects = [
+            SubjectShares(subject=name, total=totals.sum(), **_shares(classes, counts, corrected))
+            for name, (counts, corrected, totals) in present.items()
+            if name is not None
+        ]
+        return Sentiment(
+            subject=subject,
+            now=Shares(**_shares(classes, present[subject].counts, present[subject].corrected)),
+            step=step,
+            timeline=timeline,
+            subjects=sorted(subjects, key=lambda entry: -entry.total),
+            rising=rising.of(engine),
+        )
+
+
+def _shares(classes: Sequence[str], counts: Ints, corrected: Corrected | None) -> dict[str, Any]:
+    posts = int(counts.sum())
+    shares = intervals = None
+    if posts:
+        shares = dict(zip(classes, (counts / posts).round(4).tolist(), strict=True))
+    if corrected:
+        bounds = zip(classes, *(values.round(4).tolist() for values in corrected), strict=True)
+        intervals = {c: Interval(share=s, low=low, high=high) for c, s, low, high in bounds}
+    return {"posts": posts, "shares": shares, "corrected": intervals}
