@@ -80,11 +80,9 @@ def _entries(source: Source, format: Format, decoder: Decoder) -> Iterator[Entry
 
 def _first_words(pieces: Iterator[str]) -> tuple[str, Iterator[str]]:
     """The first line that is not blank, and all the lines once more."""
-    blank = 0
-    for piece in pieces:
+    for blank, piece in enumerate(pieces):
         if not piece.isspace():
             return piece.lstrip(), chain(repeat("\n", blank), [piece], pieces)
-        blank += 1
     return "", pieces
 
 

@@ -128,8 +128,8 @@ class Decoder:
 
     def _feedback(self, item: Any) -> Feedback:
         label, key, text = map(_an_object(item).get, ("label", "id", "text"))
-        name = isinstance(label, str | int | float) and checked("label", spelled(label))
-        if not (name := name and self._class_of(name)):
+        written = spelled(label) if isinstance(label, str | int | float) else ""
+        if not (name := self._class_of(checked("label", written))):
             raise UnreadableError("feedback needs a label")
         if not isinstance(key, str | int | None) or not isinstance(text, str | None):
             raise UnreadableError("the id must be a string or a whole number, the text a string")
