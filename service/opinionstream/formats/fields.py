@@ -16,7 +16,8 @@ USUAL_NAMES = {
         *("text", "full_text", "tweet", "tweet_text", "review_text", "review", "content"),
         *("body", "message", "comment", "sentence", "post"),
     ),
-    "id": ("id", "id_str", "tweet_id", "status_id", "post_id", "review_id"),
+    # A spreadsheet or a JavaScript tool rounds a 64-bit number, and leaves id_str exact.
+    "id": ("id_str", "id", "tweet_id", "status_id", "post_id", "review_id"),
     "label": ("label", "sentiment", "polarity", "class", "target"),
     "created_at": ("created_at", "timestamp", "datetime", "date", "time", "tweet_created"),
     "subject": ("subject", "topic", "brand", "entity", "product"),

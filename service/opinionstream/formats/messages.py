@@ -11,7 +11,7 @@ from msgspec import Meta
 from opinionstream.formats import UnreadableError
 from opinionstream.formats.fields import SURROGATE, Fields, checked, spelled
 from opinionstream.formats.jsontext import parse_json
-from opinionstream.formats.platforms import is_notice, posts_in
+from opinionstream.formats.platforms import completed, is_notice, posts_in
 from opinionstream.formats.times import ISO_DATE
 from opinionstream.limits import MAX_BODY_BYTES, MAX_FIELD_LENGTH, MAX_RECORDS, MAX_TEXT_LENGTH
 from opinionstream.records import Feedback, Record
@@ -79,6 +79,8 @@ class Decoder:
                 return Decoded([], [], 1)
             if self._is_text:
                 return Decoded([Record(checked("text", text.rstrip("\r\n")))], [], 0)
+            if not text.lstrip().startswith(("{", "[")):
+                raise UnreadableError("not a JSON object; for plain text, give --format text")
             return self._records(_at_most(self._posts(parse_json(text))))
         except UnreadableError as error:
             return Decoded([], [str(error)], 0)
@@ -108,13 +110,15 @@ class Decoder:
 
     def _posts(self, document: Any) -> Iterator[Any]:
         for message in _listed(document):
-            if isinstance(message, dict) and not self.fields.has_named_text(message):
+            if not isinstance(message, dict) or self.fields.has_named_text(message):
+                yield message
+            elif self.fields.has_text(message):
+                yield completed(message)
+            else:
                 try:
                     yield from posts_in(message)
                 except UnreadableError as error:
                     yield error
-            else:
-                yield message
 
     def _records(self, posts: list[Any]) -> Decoded:
         records, problems = [], []

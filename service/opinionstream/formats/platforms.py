@@ -17,18 +17,25 @@ _TWITTER_NOTICES = frozenset(
     {"delete", "scrub_geo", "limit", "status_withheld", "user_withheld", "disconnect", "warning"}
     | {"friends", "friends_str", "withheld", "drop", "undrop", "tweet_edit"}
 )
+_STATUS_FIELDS = frozenset({"reblog", "spoiler_text"})
 _LINE_BREAK = re.compile(r"<(?:br|/p|/li|/blockquote|/pre|/h\d)\b[^<>]*+>", re.IGNORECASE)
 _TAG = re.compile(r"<[^<>]*+>")
 _ENTITY = re.compile(r"&#?\w{1,32};")
 
 
+def completed(post: Object, originals: dict[str, Object] | None = None) -> Object:
+    """The post with its whole text, as plain text. `originals` are the tweets it may repeat."""
+    content = post.get("content")
+    if isinstance(content, str) and (_STATUS_FIELDS & post.keys() or content.startswith("<p>")):
+        return _mastodon_status(post)
+    # A retweet's own text is cut short.
+    text = _full_text(_retweeted(post, originals or {})) or _full_text(post)
+    return post | {"text": text} if text else post
+
+
 def posts_in(message: Object) -> Iterator[Any]:
-    """The posts that a message carries. One in no known shape is passed on as it is."""
+    """The posts in an envelope or a page. An object in no known shape is passed on as it is."""
     match message:
-        case {"content": str(), "account": dict()} | {"content": str(), "reblog": _}:
-            yield _mastodon_status(message)
-        case {"text": str()} | {"full_text": str()}:
-            yield _tweet(message, {})
         case {"event": "update", "payload": str(payload)}:
             status = parse_json(payload)
             yield _mastodon_status(status) if isinstance(status, dict) else status
@@ -54,7 +61,7 @@ def posts_in(message: Object) -> Iterator[Any]:
         case {"data": list(tweets)} | {"statuses": list(tweets)}:
             yield from _page(message, tweets)
         case _:
-            yield message
+            yield completed(message)
 
 
 def is_notice(message: Object) -> bool:
@@ -81,21 +88,7 @@ def _page(envelope: Object, items: list[Any]) -> Iterator[Any]:
     # A stream's envelope says things about its one post, such as which rule it matched.
     context = envelope if len(items) == 1 else {}
     for item in items:
-        match item:
-            case {"content": str(), "account": dict()}:
-                yield _mastodon_status(item)
-            case dict():
-                yield context | _tweet(item, originals)
-            case _:
-                yield item
-
-
-def _tweet(tweet: Object, originals: dict[str, Object]) -> Object:
-    """A tweet of v1.1 or v2. A retweet's own text is cut short, so its original's is taken."""
-    text = _full_text(_retweeted(tweet, originals)) or _full_text(tweet)
-    # A JavaScript tool on the way rounds the number, and leaves id_str exact.
-    exact_id = {"id": tweet["id_str"]} if tweet.get("id_str") else {}
-    return tweet | exact_id | ({"text": text} if text else {})
+        yield context | completed(item, originals) if isinstance(item, dict) else item
 
 
 def _retweeted(tweet: Object, originals: dict[str, Object]) -> Object:

@@ -46,7 +46,7 @@ def seed() -> list[Record]:
 def stream() -> Iterator[Record]:
     chance = Random(2)
     writer, recent = _Writer(chance), deque[Record](maxlen=200)
-    for number, act in enumerate(act for act in _ACTS for _ in range(act.posts)):
+    for number, act in enumerate(each for each in _ACTS for _ in range(each.posts)):
         if recent and chance.random() < _RETWEET_SHARE:
             post = chance.choice(recent)
             text = f"RT @reader{chance.randrange(1_000)}: {post.text}"
