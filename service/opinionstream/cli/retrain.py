@@ -1,0 +1,92 @@
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+import typer
+
+from opinionstream import archive
+from opinionstream.cli.console import console, progress_bar
+from opinionstream.cli.inputs import read_seed, read_with_progress
+from opinionstream.errors import UserError
+from opinionstream.formats.output import refuse_overwriting
+from opinionstream.models.linear import KIND
+from opinionstream.records import Record
+from opinionstream.retraining.history import History
+from opinionstream.retraining.material import Material
+from opinionstream.settings.input import InputSettings
+from opinionstream.settings.kafka import KafkaSettings
+from opinionstream.settings.retraining import Method, RetrainingSettings
+
+
+def retrain(
+    *,
+    labelled: Annotated[Path | None, typer.Option(help="A file of labelled posts.")] = None,
+    unlabelled: Annotated[
+        Path | None, typer.Option(help="A file of posts. Any labels in it are ignored.")
+    ] = None,
+    from_kafka: Annotated[
+        bool,
+        typer.Option(
+            "--from-kafka", help="Add recent posts and feedback. Implied when no file is given."
+        ),
+    ] = False,
+    output: Annotated[Path, typer.Option(help="Where to write the model.")],
+    settings: RetrainingSettings,
+    input_settings: InputSettings,
+    kafka_settings: KafkaSettings,
+) -> None:
+    """Train a model offline, from files or from Kafka, and print its report."""
+    from opinionstream.retraining.training import Training
+
+    refuse_overwriting([output], [labelled, unlabelled, settings.informative_words])
+    words = _read_words(settings.informative_words) if settings.informative_words else None
+    records: list[Record] = read_seed(labelled, input_settings) if labelled else []
+    sources = [path.name for path in (labelled, unlabelled) if path]
+    texts = []
+    if unlabelled:
+        batches = read_with_progress(unlabelled, input_settings)
+        texts += [record.text for batch in batches for record in batch]
+    if from_kafka or not sources:
+        history = _read_history(kafka_settings, input_settings, settings.recent_messages)
+        records += history.labelled
+        texts += history.texts
+        sources.append(f"Kafka topic {kafka_settings.topic}")
+    material = Material.gather(records, [] if settings.method is Method.LR else texts)
+
+    with progress_bar() as bar:
+        task = bar.add_task("", total=1)
+
+        def show(stage: str, share: float) -> None:
+            bar.update(task, description=stage, completed=share)
+
+        model = Training(material, settings, words, show).fit(settings.method)
+    model.report["sources"] = sources
+    archive.write(output, archive.dump(archive.Archive(KIND, model.state())))
+    typer.echo(msgspec.json.format(msgspec.json.encode({"name": model.name, **model.report})))
+
+
+def _read_words(path: Path) -> list[str]:
+    try:
+        return path.read_text(encoding="utf-8-sig").splitlines()
+    except UnicodeDecodeError:
+        raise UserError(f"{path} is not UTF-8 text; list one word or pair a line") from None
+
+
+def _read_history(kafka: KafkaSettings, input_settings: InputSettings, limit: int) -> History:
+    from opinionstream.engine import Engine
+    from opinionstream.formats.messages import Decoder
+    from opinionstream.kafka.offline import NoLiveModelError, read_live_model, read_recent
+
+    posts, feedback = read_recent(kafka, Decoder(input_settings), limit)
+    try:
+        classes = Engine.restore(read_live_model(kafka)).classes
+    except NoLiveModelError:
+        classes = None
+    history = History.of(posts, feedback, classes)
+    console.print(
+        f"read {len(posts):,} posts and {len(feedback):,} items of feedback;"
+        f" withheld the newest {history.withheld:,} labels for `promote` to judge by"
+    )
+    if history.unusable:
+        console.print(f"warning: left out {history.unusable:,} labels of an unknown class or id")
+    return history

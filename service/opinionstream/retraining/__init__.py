@@ -1,0 +1,1 @@
+"""The offline learners of Yang, "Semi-supervised Learning for Sentiment Classification"."""

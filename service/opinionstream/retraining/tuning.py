@@ -1,0 +1,54 @@
+"""The choices that are made on labels held out of the training set, alike for every learner."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from joblib import Parallel, delayed
+from sklearn.metrics import log_loss
+
+from opinionstream.arrays import Flags, Ints
+from opinionstream.retraining.classifier import Classifier, Examples
+from opinionstream.retraining.learners import Learner, Problem
+from opinionstream.retraining.scores import Scores
+
+FREEDOMS = (1.0, 3.0, 10.0, 30.0, 100.0, 300.0)
+HELD_OUT_SHARE = 0.2
+
+
+class Tuning(NamedTuple):
+    freedom: float
+    rounds: int
+    scores: Scores
+
+
+def hold_out(labels: Ints, seed: int) -> Flags:
+    """The same share of each class."""
+    random, held = np.random.default_rng(seed), np.zeros(len(labels), bool)
+    for label in np.unique(labels):
+        members = random.permutation(np.flatnonzero(labels == label))
+        held[members[: round(HELD_OUT_SHARE * len(members))]] = True
+    return held
+
+
+def tune(
+    learner: Learner, problem: Problem, held_out: Examples, on_progress: Callable[[float], None]
+) -> Tuning:
+    def loss(classifier: Classifier) -> float:
+        return float(log_loss(held_out.labels, classifier.predict_proba(held_out.rows)))
+
+    def score(classifier: Classifier) -> Scores:
+        return Scores.of(held_out.labels, classifier.predict_proba(held_out.rows).argmax(axis=1))
+
+    runs = [learner(problem, freedom) for freedom in FREEDOMS]
+    firsts = Parallel(n_jobs=-1, require="sharedmem")(map(delayed(next), runs))
+    # Log-loss is steadier than accuracy on few labels, and keeps the confidences honest.
+    chosen = int(np.argmin([loss(classifier) for classifier in firsts]))
+    best = Tuning(FREEDOMS[chosen], 0, score(firsts[chosen]))
+    for rounds, scores in enumerate(map(score, runs[chosen]), 1):
+        # Line 8 of Algorithm 1: "while performance does not decrease".
+        if scores.accuracy < best.scores.accuracy:
+            break
+        best = Tuning(best.freedom, rounds, scores)
+        on_progress(rounds / problem.settings.max_rounds)
+    return best
