@@ -8,6 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter,
 from starlette.requests import ClientDisconnect
 
 from opinionstream.formats import UnreadableError
+from opinionstream.formats.fields import SURROGATE
 from opinionstream.formats.jsontext import parse_json
 from opinionstream.limits import MAX_BODY_BYTES, MAX_FIELD_LENGTH, MAX_RECORDS, MAX_TEXT_LENGTH
 
@@ -16,9 +17,7 @@ Item = TypeVar("Item")
 
 def _mended(value: object) -> object:
     """Text cut in the middle of an emoji holds a lone surrogate, which cannot be sent back."""
-    if not isinstance(value, str) or value.isascii():
-        return value
-    return value.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+    return SURROGATE.sub("\ufffd", value) if isinstance(value, str) else value
 
 
 Text = Annotated[str, Field(max_length=MAX_TEXT_LENGTH), BeforeValidator(_mended)]

@@ -1,5 +1,7 @@
 """GET /review asks for true labels, and POST /feedback takes them."""
 
+import threading
+from collections import OrderedDict
 from typing import Annotated, Self
 
 from fastapi import Body, HTTPException, Query, Response
@@ -68,7 +70,31 @@ class Queue(Shape):
     posts: list[Doubtful]
 
 
+class _Offered:
+    """What /review handed out lately, for clients that label it and do not say `reviewed`."""
+
+    _MOST = 20_000
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._marks: OrderedDict[int, None] = OrderedDict()
+
+    def add(self, posts: list[Doubtful]) -> None:
+        with self._lock:
+            for mark in (hash(name) for post in posts for name in (post.id, post.text)):
+                self._marks[mark] = None
+                self._marks.move_to_end(mark)
+            while len(self._marks) > self._MOST:
+                self._marks.popitem(last=False)
+
+    def __contains__(self, item: TrueLabel) -> bool:
+        with self._lock:
+            return hash(item.id or item.text) in self._marks
+
+
 def add_routes(api: Api) -> None:
+    offered = _Offered()
+
     @api.post(
         "/feedback",
         Need.WRITE,
@@ -80,7 +106,9 @@ def add_routes(api: Api) -> None:
     )
     def feedback(body: TrueLabels) -> Response:
         """Give one true label or a list. Answers once Kafka has them; a repeat counts once."""
-        items = [Feedback(class_name(i.label), i.id, i.text, i.reviewed) for i in body]
+        items = [
+            Feedback(class_name(i.label), i.id, i.text, i.reviewed or i in offered) for i in body
+        ]
         _check(api, items)
         try:
             api.stream.submit(items)
@@ -91,8 +119,9 @@ def add_routes(api: Api) -> None:
     @api.get("/review", Need.SEE_POSTS, tags=["Label"])
     def review(limit: Annotated[int, Query(ge=1, le=100)] = 20) -> Queue:
         """The recent posts most worth labelling: uncertain, and unlike each other."""
-        posts = api.engine().review(limit)
-        return Queue(posts=[Doubtful.model_validate(post, from_attributes=True) for post in posts])
+        posts = [Doubtful(**post._asdict()) for post in api.engine().review(limit)]
+        offered.add(posts)
+        return Queue(posts=posts)
 
 
 def _check(api: Api, items: list[Feedback]) -> None:

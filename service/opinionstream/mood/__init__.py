@@ -53,7 +53,7 @@ class Mood:
             posts, rows = self._subjects.mentions(records, now)
             self._tally.add(seconds, predicted, posts, rows, self._errors.matrix)
 
-    def judge(self, subjects: Sequence[str | None], predicted: Ints, truth: Ints) -> None:
+    def judge(self, predicted: Ints, truth: Ints) -> None:
         """Take note of true labels that were chosen without regard to the prediction."""
         with self._lock:
             self._errors.add(predicted, truth)
