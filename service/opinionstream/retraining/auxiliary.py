@@ -13,7 +13,7 @@ from joblib import Parallel, delayed
 from numpy.typing import NDArray
 
 from opinionstream.arrays import Flags, Floats32, Ints
-from opinionstream.compiled import inline, kernel
+from opinionstream.compiled import inline, kernel, prefetch
 from opinionstream.models.tfidf import Rows
 from opinionstream.retraining.corpus import Corpus
 
@@ -22,6 +22,9 @@ GROUP = 32
 PASSES = 3
 FREEDOM = 2.0
 """1 / 2λ."""
+
+_LINE = 16
+"""Four-byte numbers in a cache line."""
 
 
 class Tasks(NamedTuple):
@@ -74,7 +77,9 @@ def _ascend(rows: Rows, order: Ints, tasks: Tasks, freedom: float) -> None:
     # bias has a squared length of 2.
     step = 1 / (1 + freedom * 2 / 4)
     scores, changes = np.empty_like(tasks.bias), np.empty_like(tasks.bias)
-    for text in order:
+    for turn, text in enumerate(order):
+        if turn + 2 < len(order):
+            _fetch(rows, tasks, order[turn + 1], order[turn + 2])
         entries = slice(rows.starts[text], rows.starts[text + 1])
         columns, values = rows.columns[entries], rows.values[entries]
         _score(columns, values, tasks, scores)
@@ -84,6 +89,22 @@ def _ascend(rows: Rows, order: Ints, tasks: Tasks, freedom: float) -> None:
             tasks.duals[text, task] += changes[task]
             tasks.bias[task] += changes[task]
         _update(columns, values, tasks, changes)
+
+
+@inline
+def _fetch(rows: Rows, tasks: Tasks, next_text: int, text_after: int) -> None:
+    """Texts come in random order, so in a large corpus every read would wait for memory."""
+    width = len(tasks.bias)
+    for entry in range(rows.starts[text_after], rows.starts[text_after + 1], _LINE):
+        prefetch(rows.columns, entry)
+        prefetch(rows.values, entry)
+    prefetch(tasks.answers, next_text * width)
+    prefetch(tasks.duals, next_text * width)
+    for entry in range(rows.starts[next_text], rows.starts[next_text + 1]):
+        first = rows.columns[entry] * width
+        prefetch(tasks.visible, first)
+        for task in range(0, width, _LINE):
+            prefetch(tasks.weights, first + task)
 
 
 @inline

@@ -28,11 +28,7 @@ class Corpus:
         shape = len(texts), len(self.features)
         self.matrix = csr_array((values, columns, starts), shape=shape)
 
-        found = self.features.columns(self._tokens)
-        token, is_pair = np.nonzero(found != UNKNOWN)
-        self._ends = np.empty((2, len(self.features)), np.int64)
-        """The first and the last token of one occurrence of each feature."""
-        self._ends[:, found[token, is_pair]] = token - is_pair, token
+        self._ends = _occurrences(self.features, self._tokens)
         self._words = self._tokens.keys[self._ends]
 
     def spelling(self, column: int) -> str:
@@ -59,6 +55,15 @@ def _fit(tokens: Tokens, min_texts: int) -> tuple[Tfidf, Ints]:
     kept = np.sort(commonest[frequencies[commonest] >= min_texts])
     idf = 1 + np.log(len(tokens.starts) / (1 + frequencies[kept]))
     return Tfidf(keys[kept], idf.astype(np.float32)), frequencies[kept]
+
+
+def _occurrences(features: Tfidf, tokens: Tokens) -> Ints:
+    """The first and the last token of one occurrence of each feature."""
+    found = features.columns(tokens).ravel()
+    places = np.empty(len(features) + 1, np.int64)  # the spare last one takes UNKNOWN
+    places[found] = np.arange(len(found))
+    last, is_pair = np.divmod(places[:-1], 2)
+    return np.stack([last - is_pair, last])
 
 
 def _repeated_keys(tokens: Tokens, times: int) -> Keys:

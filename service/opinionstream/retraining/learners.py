@@ -13,7 +13,7 @@ from opinionstream.settings.retraining import Method, RetrainingSettings
 
 PER_ROUND = 5
 """The paper's cp and cn."""
-EM_SMOOTHING = 0.03
+EM_SMOOTHING = 0.01
 """At a freedom of 1. It is small because counts are TF-IDF values, far below 1."""
 PROFILE_SMOOTHING = 0.1
 PROFILE_LENGTH = 0.3

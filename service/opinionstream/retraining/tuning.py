@@ -12,7 +12,7 @@ from opinionstream.retraining.classifier import Classifier, Examples
 from opinionstream.retraining.learners import Learner, Problem
 from opinionstream.retraining.scores import Scores
 
-FREEDOMS = (1.0, 3.0, 10.0, 30.0, 100.0, 300.0)
+FREEDOMS = (0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0)
 HELD_OUT_SHARE = 0.2
 
 
