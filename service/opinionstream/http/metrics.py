@@ -7,7 +7,7 @@ from prometheus_client import Metric
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from opinionstream.engine import Stats
+from opinionstream.engine.stats import Stats
 from opinionstream.mood import Present
 from opinionstream.stream import Stream
 
