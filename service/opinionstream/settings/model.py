@@ -1,7 +1,9 @@
 from enum import StrEnum
+from typing import Self
 
 from pydantic import Field
 
+from opinionstream.errors import UserError
 from opinionstream.settings import Settings
 
 
@@ -43,3 +45,15 @@ class ModelSettings(Settings):
 
     recent_posts: int = Field(50_000, ge=1, le=10_000_000)
     """Predictions remembered for feedback by id, review and rising words."""
+
+    def overridden_by(self, given: Self) -> Self:
+        """A stored model's settings, with those that the user has set since."""
+        changes = given.model_dump(exclude_unset=True)
+        for name in ("strategy", "max_features"):
+            if changes.get(name, stored := getattr(self, name)) != stored:
+                flag = f"--{name.replace('_', '-')}"
+                raise UserError(
+                    f"{flag} {changes[name]} conflicts with the stored model, which has {stored};"
+                    f" drop {flag}, or start a new model from a seed"
+                )
+        return self.model_copy(update=changes)

@@ -1,0 +1,61 @@
+"""Between class names and the indices that models use."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from opinionstream.arrays import Ints
+from opinionstream.errors import UserError
+from opinionstream.models.interface import UNLABELLED
+from opinionstream.records import Record, class_name
+from opinionstream.settings.model import Strategy
+from opinionstream.text.lexicon import CLASS_SIGNS
+
+MOST_CLASSES = 32
+
+
+class UnknownClassError(UserError):
+    """A label that is none of the model's classes."""
+
+
+class UnknownIdError(UserError):
+    """An id that is not among the recent predictions."""
+
+
+def classes_of(seed: Sequence[Record], strategy: Strategy) -> tuple[str, ...]:
+    if not seed:
+        if strategy != Strategy.ANCHORED:
+            raise UserError(f"{strategy} cannot start without labels; give it a --seed")
+        return tuple(sorted(CLASS_SIGNS))
+    classes = tuple(sorted({class_name(record.label) for record in seed if record.label}))
+    if len(classes) < 2:
+        found = f"only {classes[0]!r}" if classes else "no labels"
+        raise UserError(f"the seed has {found}; it needs labelled posts of two or more classes")
+    if len(classes) > MOST_CLASSES:
+        raise UserError(
+            f"the seed has {len(classes)} different labels and the limit is {MOST_CLASSES};"
+            " check that the label field is the right one"
+        )
+    return classes
+
+
+def index_of(label: str, classes: tuple[str, ...]) -> int:
+    if class_name(label) not in classes:
+        raise UnknownClassError(f"unknown class {label[:50]!r}; use one of {', '.join(classes)}")
+    return classes.index(class_name(label))
+
+
+def true_labels(records: Sequence[Record], classes: tuple[str, ...]) -> tuple[Ints, list[int]]:
+    """Each record's class or UNLABELLED, and the positions of labels that are no class."""
+    labels = [record.label for record in records]
+    if not any(labels):
+        return np.full(len(labels), UNLABELLED), []
+    index: dict[str | None, int] = dict.fromkeys(labels, UNLABELLED)
+    unknown = set()
+    for label in filter(None, index):
+        if class_name(label) in classes:
+            index[label] = index_of(label, classes)
+        else:
+            unknown.add(label)
+    truth = np.fromiter(map(index.__getitem__, labels), np.int64, len(labels))
+    return truth, [n for n, label in enumerate(labels) if label in unknown] if unknown else []

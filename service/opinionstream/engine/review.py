@@ -1,0 +1,44 @@
+"""Chooses the posts most worth labelling: those the model doubts, and unlike each other."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from opinionstream.arrays import Flags
+from opinionstream.models.interface import Reading
+from opinionstream.text.features import distinct_features
+from opinionstream.text.tokeniser import tokenise
+
+_CANDIDATES_PER_PLACE = 8
+
+
+class RecentPost(NamedTuple):
+    id: str
+    text: str
+    label: str
+    confidence: float
+
+
+def most_worth_labelling(reading: Reading, eligible: Flags, count: int) -> list[int]:
+    """Positions of up to `count` texts, best first, and none a repeat of another."""
+    runner_up, best = np.sort(reading.probabilities, axis=1)[:, -2:].T
+    doubt = 1 - (best - runner_up)
+    candidates = np.flatnonzero(eligible & (np.diff(reading.tokens.starts) > 0))
+    candidates = candidates[
+        np.unique(reading.tokens.fingerprints[candidates], return_index=True)[1]
+    ]
+    candidates = candidates[np.argsort(-doubt[candidates])][: count * _CANDIDATES_PER_PLACE]
+    features = distinct_features(tokenise([reading.texts[n] for n in candidates]), pairs=False)
+    lengths = np.diff(features.starts)
+    owners = np.repeat(np.arange(len(candidates)), lengths)
+    words = np.unique(features.keys, return_inverse=True)[1]
+    covered = np.zeros(len(words), bool)
+    merit, chosen = doubt[candidates], list[int]()
+    for _ in range(min(count, len(candidates))):
+        # A label teaches most through words that the posts chosen so far do not have.
+        fresh = np.bincount(owners, ~covered[words], len(candidates)) / np.maximum(lengths, 1)
+        value = merit * fresh
+        value[chosen] = -1
+        chosen.append(int(value.argmax()))
+        covered[words[owners == chosen[-1]]] = True
+    return [int(candidates[n]) for n in chosen]

@@ -1,0 +1,239 @@
+"""The five strategies of Zimmermann, Ntoutsi and Spiliopoulou's AdaStream paper (SAC 2014).
+
+A word's row holds its aged occurrences per class (Eq. 4), then the number of documents per class
+that contain it (for Definition 1). Instead of ageing every count, each new document is given more
+weight than the last: Eq. 5 does not change when all weights are multiplied alike.
+"""
+
+from collections.abc import Sequence
+from math import exp
+from typing import NamedTuple
+
+import numpy as np
+
+from opinionstream.archive import State
+from opinionstream.arrays import Floats, Ints
+from opinionstream.compiled import inline, kernel
+from opinionstream.models.interface import UNLABELLED, Lesson, Reading, softmax
+from opinionstream.models.vocabulary import (
+    ABSENT,
+    Table,
+    Vocabulary,
+    claim,
+    clear_row,
+    find,
+    worth_of,
+)
+from opinionstream.settings.model import ModelSettings, Strategy
+from opinionstream.text.features import Features, distinct_features, weights_per_token
+from opinionstream.text.tokeniser import Tokens, tokenise
+
+DEFAULT_DECAY = 0.1
+FADED = 1e-6
+"""A word is gone once it weighs this share of the newest document. It is also the floor of μ."""
+_LONGEST_WAIT = 100.0  # after this much ageing everything has faded; more would overflow
+_ROUNDING = 1e-9  # keeps a usefulness of exactly α from hanging on the order of a sum
+
+
+class Recipe(NamedTuple):
+    uses_labels: bool = False
+    self_trains: bool = False
+    filters: bool = False
+    ages: bool = False
+
+
+RECIPES = {
+    Strategy.ADAPT_FULL: Recipe(self_trains=True, filters=True, ages=True),
+    Strategy.ADAPT_FWD: Recipe(self_trains=True, filters=True),
+    Strategy.ADAPT_BWD: Recipe(ages=True),
+    Strategy.SELF_LEARNER: Recipe(self_trains=True),
+    Strategy.MNB_BASELINE: Recipe(uses_labels=True),
+}
+
+
+class AdaStream:
+    drifts, drifting = 0, False
+
+    def __init__(self, class_count: int, settings: ModelSettings) -> None:
+        self._recipe = recipe = RECIPES[settings.strategy]
+        self._self_trains = recipe.self_trains and settings.self_training
+        self._alpha = settings.alpha if recipe.filters else -np.inf
+        self._decay = DEFAULT_DECAY if settings.decay is None else settings.decay
+        self._class_count = class_count
+        self.uses_labels = recipe.uses_labels
+        self.vocabulary = Vocabulary(settings.max_features, 2 * class_count, np.float64)
+        self._documents = np.zeros(class_count)
+        self._occurrences = np.zeros(class_count)
+        self._seed_weight = self._newest_weight = 1.0
+        self._ageing_due = 0.0
+
+    def read(self, texts: Sequence[str]) -> Reading:
+        tokens = tokenise(texts)
+        features = distinct_features(tokens, pairs=False)
+        slots = self.vocabulary.find(features.keys)
+        _hide_faded(self.vocabulary.table, slots, self._worth())
+        likelihoods, coverage = _log_likelihoods(
+            self.vocabulary.table, features, slots, *self._smoothing()
+        )
+        prior = np.log(self._documents + np.finfo(float).tiny)
+        return Reading(texts, tokens, features, slots, softmax(prior + likelihoods), coverage)
+
+    def learn_seed(self, reading: Reading, lesson: Lesson) -> None:
+        self._absorb(reading, lesson.labels, alpha=-np.inf)
+
+    def learn(self, reading: Reading, lesson: Lesson) -> tuple[int, int]:
+        if self._recipe.ages:
+            self._ageing_due += self._decay * lesson.timepoints
+        if self.uses_labels:
+            self._absorb(reading, lesson.labels, self._alpha)
+        if not self._self_trains:
+            return 0, 0
+        accepted = self._absorb(reading, reading.probabilities.argmax(axis=1), self._alpha)
+        return accepted, len(reading.texts) - accepted
+
+    def token_weights(self, reading: Reading) -> Floats:
+        pseudocount, totals = self._smoothing()
+        weights: Floats = np.log((self.word_counts(reading.slots) + pseudocount) / totals)
+        weights *= (reading.features.counts * (reading.slots != ABSENT))[:, None]
+        return weights_per_token(reading.tokens, reading.features, weights)
+
+    def word_counts(self, slots: Ints) -> Floats:
+        return self.vocabulary.table.rows[slots, : self._class_count]
+
+    def state(self) -> State:
+        return {
+            "vocabulary": self.vocabulary.state(),
+            "documents": self._documents.copy(),
+            "occurrences": self._occurrences.copy(),
+            "seed_weight": self._seed_weight,
+            "newest_weight": self._newest_weight,
+            "ageing_due": self._ageing_due,
+        }
+
+    def load(self, state: State) -> None:
+        self.vocabulary.load(state["vocabulary"])
+        self._documents[:], self._occurrences[:] = state["documents"], state["occurrences"]
+        self._seed_weight, self._newest_weight = state["seed_weight"], state["newest_weight"]
+        self._ageing_due = state["ageing_due"]
+
+    def _smoothing(self) -> tuple[float, Floats]:
+        """The numerator's correction and the denominator: Eq. 5 with ageing, else Eq. 2."""
+        if self._recipe.ages:
+            mu = max(self._seed_weight, FADED * self._newest_weight)
+            return mu, self._occurrences + self._documents.sum()
+        return 1.0, self._occurrences + max(len(self.vocabulary), 1)
+
+    def _worth(self) -> Floats:
+        return np.full(self._class_count, 1 / self._newest_weight)
+
+    def _absorb(self, reading: Reading, labels: Ints, alpha: float) -> int:
+        """Lines 4 to 10 of Algorithm 1. Ageing waits for a document to be accepted.
+
+        It changes no score until then, and so a model that accepts nothing never fades away.
+        """
+        weight = self._newest_weight * exp(min(self._ageing_due, _LONGEST_WAIT))
+        accepted = _absorb(
+            self.vocabulary.table,
+            reading.tokens,
+            reading.features,
+            labels,
+            alpha,
+            weight,
+            self._worth(),
+            self._documents,
+            self._occurrences,
+        )
+        if accepted:
+            self._newest_weight, self._ageing_due = weight, 0.0
+        if self._newest_weight > 1 / FADED:
+            self._renormalise()
+        return accepted
+
+    def _renormalise(self) -> None:
+        shrink, ones = 1 / self._newest_weight, np.ones(self._class_count)
+        self.vocabulary.rescale(shrink * ones, ones, FADED)
+        self._documents *= shrink
+        self._occurrences *= shrink
+        self._seed_weight *= shrink
+        self._newest_weight = 1.0
+
+
+@kernel
+def _hide_faded(table: Table, slots: Ints, worth: Floats) -> None:
+    for feature, slot in enumerate(slots):
+        if slot != ABSENT and worth_of(table, slot, worth) < FADED:
+            slots[feature] = ABSENT
+
+
+@kernel
+def _log_likelihoods(
+    table: Table, features: Features, slots: Ints, pseudocount: float, totals: Floats
+) -> tuple[Floats, Floats]:
+    """The product in Eq. 1 as a logarithm, and the share of each text's words that are known."""
+    texts = len(features.starts) - 1
+    likelihoods, coverage = np.zeros((texts, len(totals))), np.zeros(texts)
+    for text in range(texts):
+        first, end = features.starts[text], features.starts[text + 1]
+        for feature in range(first, end):
+            if slots[feature] != ABSENT:
+                coverage[text] += 1
+                for label in range(len(totals)):
+                    chance = (table.rows[slots[feature], label] + pseudocount) / totals[label]
+                    likelihoods[text, label] += features.counts[feature] * np.log(chance)
+        coverage[text] /= max(end - first, 1)
+    return likelihoods, coverage
+
+
+@kernel
+def _absorb(
+    table: Table,
+    tokens: Tokens,
+    features: Features,
+    labels: Ints,
+    alpha: float,
+    weight: float,
+    worth: Floats,
+    documents: Floats,
+    occurrences: Floats,
+) -> int:
+    accepted = 0
+    for text, label in enumerate(labels):
+        if label == UNLABELLED or not _is_useful(table, features, text, label, alpha, worth):
+            continue
+        accepted += 1
+        documents[label] += weight
+        for feature in range(features.starts[text], features.starts[text + 1]):
+            slot = claim(table, tokens, features, feature, ABSENT, worth)
+            if worth_of(table, slot, worth) < FADED:
+                clear_row(table, slot)
+            table.rows[slot, label] += weight * features.counts[feature]
+            table.rows[slot, len(documents) + label] += 1
+            occurrences[label] += weight * features.counts[feature]
+    return accepted
+
+
+@inline
+def _is_useful(
+    table: Table, features: Features, text: int, label: int, alpha: float, worth: Floats
+) -> bool:
+    """Eq. 3: by how much the document would lower the entropy of its words."""
+    if alpha == -np.inf:
+        return True
+    usefulness = 0.0
+    for feature in range(features.starts[text], features.starts[text + 1]):
+        slot = find(table.keys, features.keys[feature])
+        if slot != ABSENT and worth_of(table, slot, worth) >= FADED:
+            documents = table.rows[slot, len(worth) :]
+            usefulness += _entropy(documents, UNLABELLED) - _entropy(documents, label)
+    return usefulness >= alpha - _ROUNDING
+
+
+@inline
+def _entropy(documents: Floats, one_more_of: int) -> float:
+    total = weighted = 0.0
+    for label in range(len(documents)):
+        count = documents[label] + (label == one_more_of)
+        if count:
+            total += count
+            weighted += count * np.log2(count)
+    return float(np.log2(total) - weighted / total)

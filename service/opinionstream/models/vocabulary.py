@@ -1,0 +1,184 @@
+"""A table of fixed size from feature keys to rows of counts.
+
+A key can stand only in its own bucket, which is one cache line of eight keys. When the bucket is
+full, a new feature takes the place of the faintest one there. So memory never grows, nothing is
+ever rehashed, and no lookup depends on how many features there are.
+"""
+
+from math import prod
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from opinionstream.archive import State
+from opinionstream.arrays import Bytes, Floats, Ints, Keys
+from opinionstream.compiled import inline, kernel, prefetch
+from opinionstream.text.features import Features
+from opinionstream.text.tokeniser import Tokens
+
+WAYS = 8
+ABSENT = -1
+PREFETCH_DISTANCE = 24
+_NAME_BYTES = 24
+_CACHE_LINE = 64
+
+
+class Table(NamedTuple):
+    keys: Keys
+    rows: NDArray[Any]
+    names: Bytes
+    """Words in UTF-8. Pairs, and words too long to fit, have no name."""
+    size: Ints
+    """One number: the slots in use."""
+
+
+class Vocabulary:
+    def __init__(self, capacity: int, columns: int, dtype: DTypeLike) -> None:
+        slots = capacity // WAYS * WAYS
+        self.table = Table(
+            aligned_zeros((slots,), np.uint64),
+            aligned_zeros((slots, columns), dtype),
+            np.zeros((slots, _NAME_BYTES), np.uint8),
+            np.zeros(1, np.int64),
+        )
+
+    def __len__(self) -> int:
+        return int(self.table.size[0])
+
+    def find(self, keys: Keys) -> Ints:
+        """Each key's slot, or ABSENT."""
+        return _find_all(self.table.keys, keys)
+
+    def named_slots(self) -> Ints:
+        return np.flatnonzero(self.table.names[:, 0])
+
+    def name(self, slot: int) -> str:
+        return bytes(self.table.names[slot]).rstrip(b"\0").decode()
+
+    def rescale(self, factors: Floats, worth: Floats, faded: float) -> None:
+        """Multiply each column by its factor, then remove the rows worth less than `faded`."""
+        _rescale(self.table, factors, worth, faded)
+
+    def state(self) -> State:
+        used, named = np.flatnonzero(self.table.keys), self.named_slots()
+        return {
+            "slots": used.astype(np.int32),
+            "keys": self.table.keys[used],
+            "rows": self.table.rows.take(used, axis=0),
+            "named": named.astype(np.int32),
+            "names": self.table.names.take(named, axis=0),
+        }
+
+    def load(self, state: State) -> None:
+        self.table.keys[state["slots"]] = state["keys"]
+        self.table.rows[state["slots"]] = state["rows"]
+        self.table.names[state["named"]] = state["names"]
+        self.table.size[0] = len(state["slots"])
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+    size = prod(shape) * np.dtype(dtype).itemsize
+    memory = np.zeros(size + _CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % _CACHE_LINE
+    return memory[start : start + size].view(dtype).reshape(shape)
+
+
+@inline
+def bucket_of(keys: Keys, key: np.uint64) -> int:
+    """The first slot of the key's bucket."""
+    half = np.uint64(32)
+    return WAYS * np.int64((key >> half) * np.uint64(len(keys) // WAYS) >> half)
+
+
+@inline
+def find(keys: Keys, key: np.uint64) -> int:
+    # All eight are compared, as one vector: stopping early would be a mispredicted branch.
+    bucket, way = bucket_of(keys, key), 0
+    for candidate in range(WAYS):
+        way += (candidate + 1) * (keys[np.uint64(bucket + candidate)] == key)
+    return bucket + way - 1 if way else ABSENT
+
+
+@inline
+def claim(
+    table: Table, tokens: Tokens, features: Features, feature: int, last_seen_at: int, worth: Floats
+) -> int:
+    """A feature's slot, made if need be. `worth` weighs the columns of the rows it may replace."""
+    key = features.keys[feature]
+    if last_seen_at != ABSENT and table.keys[last_seen_at] == key:
+        return last_seen_at
+    slot = find(table.keys, key)
+    if slot == ABSENT:
+        slot = _faintest(table, bucket_of(table.keys, key), worth)
+        table.size[0] += table.keys[slot] == 0
+        table.keys[slot] = key
+        clear_row(table, slot)
+        table.names[slot, 0] = 0
+        if not features.is_pair[feature]:
+            _write_name(table.names[slot], tokens, features.tokens[feature])
+    return slot
+
+
+@inline
+def clear_row(table: Table, slot: int) -> None:
+    for column in range(table.rows.shape[1]):
+        table.rows[slot, column] = 0
+
+
+@inline
+def worth_of(table: Table, slot: int, worth: Floats) -> float:
+    total = 0.0
+    for column in range(len(worth)):
+        total += table.rows[np.uint64(slot), column] * worth[column]
+    return total
+
+
+@inline
+def _faintest(table: Table, bucket: int, worth: Floats) -> int:
+    faintest, least = bucket, np.inf
+    for slot in range(bucket, bucket + WAYS):
+        if table.keys[slot] == 0:
+            return slot
+        value = worth_of(table, slot, worth)
+        if value < least:
+            faintest, least = slot, value
+    return faintest
+
+
+@inline
+def _write_name(name: Bytes, tokens: Tokens, token: int) -> None:
+    end = 0
+    for at in range(tokens.spelling_starts[token], tokens.spelling_starts[token + 1]):
+        char = np.int64(tokens.spelling[at])
+        trailing = int(char >= 0x80) + int(char >= 0x800) + int(char >= 0x10000)
+        if end + trailing >= len(name):
+            end = 0
+            break
+        name[end] = (0xFF80 >> trailing if trailing else 0) & 0xFF | char >> 6 * trailing
+        for byte in range(1, trailing + 1):
+            name[end + byte] = 0x80 | char >> 6 * (trailing - byte) & 0x3F
+        end += trailing + 1
+    for unused in range(end, len(name)):
+        name[unused] = 0
+
+
+@kernel
+def _find_all(keys: Keys, wanted: Keys) -> Ints:
+    slots = np.empty(len(wanted), np.int64)
+    for at in range(len(wanted)):
+        if at + PREFETCH_DISTANCE < len(wanted):
+            prefetch(keys, bucket_of(keys, wanted[at + PREFETCH_DISTANCE]))
+        slots[at] = find(keys, wanted[at])
+    return slots
+
+
+@kernel
+def _rescale(table: Table, factors: Floats, worth: Floats, faded: float) -> None:
+    for slot in range(len(table.keys)):
+        if table.keys[slot]:
+            for column in range(len(factors)):
+                table.rows[slot, column] *= factors[column]
+            if worth_of(table, slot, worth) < faded:
+                table.keys[slot] = table.names[slot, 0] = 0
+                table.size[0] -= 1

@@ -1,0 +1,33 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+pytest_plugins = [
+    f"tests.support.{module.stem}"
+    for module in sorted(Path(__file__).with_name("support").glob("[a-z]*.py"))
+]
+
+# The first example may wait for a kernel to compile, so there are no deadlines.
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail if any test is skipped")
+
+
+def pytest_configure():
+    # A developer's own settings must not reach the tests.
+    for name in list(os.environ):
+        if name.startswith("OPINIONSTREAM_") and not name.startswith("OPINIONSTREAM_TEST_"):
+            del os.environ[name]
+
+
+def pytest_sessionfinish(session):
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if session.config.getoption("--no-skips") and reporter.stats.get("skipped"):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED

@@ -1,0 +1,1 @@
+"""What tests share: synthetic posts, the installed command, real servers."""
