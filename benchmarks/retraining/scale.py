@@ -74,7 +74,8 @@ def main() -> None:
             seconds, cpu_seconds, gigabytes = retrain(folder, "bi-ssl", divisor)
             print(
                 f"| {LABELLED // divisor:,} | {UNLABELLED // divisor:,} | {seconds:.0f}"
-                f" | {cpu_seconds:.0f} | {gigabytes:.2f} | {accuracy(folder):.1f} | {baseline:.1f} |",
+                f" | {cpu_seconds:.0f} | {gigabytes:.2f}"
+                f" | {accuracy(folder):.1f} | {baseline:.1f} |",
                 flush=True,
             )
 

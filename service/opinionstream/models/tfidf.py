@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from opinionstream.arrays import Floats32, Ints, Keys
 from opinionstream.compiled import inline, kernel
-from opinionstream.text.features import pair_key
+from opinionstream.text.keys import chained
 from opinionstream.text.tokeniser import Tokens
 
 UNKNOWN = -1
@@ -62,7 +62,7 @@ def _look_up(
         for token in range(starts[text], starts[text + 1]):
             columns[token, 0] = _column(words[token], keys, first, shift)
             if token > starts[text]:
-                pair = pair_key(words[token - 1], words[token])
+                pair = chained(words[token - 1], words[token])
                 columns[token, 1] = _column(pair, keys, first, shift)
     return columns
 

@@ -9,7 +9,7 @@ from opinionstream.arrays import Flags, Ints, Keys
 from opinionstream.compiled import kernel
 from opinionstream.errors import UserError
 from opinionstream.models.tfidf import UNKNOWN, Tfidf
-from opinionstream.text.features import pair_key
+from opinionstream.text.keys import chained
 from opinionstream.text.tokeniser import Tokens, tokenise
 
 MAX_FEATURES = 300_000
@@ -42,7 +42,8 @@ class Corpus:
 
     def sharing_a_word(self, column: int) -> Flags:
         """The features that would give away this one's presence, itself among them."""
-        shared: Flags = np.isin(self._words, self._words[:, column]).any(axis=0)
+        by_first, by_last = np.isin(self._words, self._words[:, column])
+        shared: Flags = by_first | by_last
         return shared
 
 
@@ -79,6 +80,6 @@ def _pair_keys(starts: Ints, words: Keys) -> Keys:
     count = 0
     for text in range(len(starts) - 1):
         for token in range(starts[text] + 1, starts[text + 1]):
-            pairs[count] = pair_key(words[token - 1], words[token])
+            pairs[count] = chained(words[token - 1], words[token])
             count += 1
     return pairs[:count]

@@ -58,7 +58,7 @@ def _judge(live: Engine, labelled: Sequence[Record]) -> list[Judged]:
     predicted = live.classify(labelled).labels
     return [
         Judged(labelled[n].text, labels[n], live.classes[predicted[n]])
-        for n in np.flatnonzero(~learned)
+        for n in np.flatnonzero(~learned).tolist()
     ]
 
 

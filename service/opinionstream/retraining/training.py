@@ -109,7 +109,7 @@ class Training:
 
     def _report(self, method: Method, tuning: Tuning) -> dict[str, Any]:
         material = self._material
-        informative = self._informative(self._all) if method in STRUCTURAL else []
+        informative = list(self._informative(self._all)) if method in STRUCTURAL else []
         return {
             "method": method.value,
             "version": version("opinionstream"),
