@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 from huggingface_hub import hf_hub_download
-from tokenizers import Tokenizer
+from tokenizers import Padding, Tokenizer, Truncation
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 BATCH = 32
@@ -33,18 +33,17 @@ class Encoder:
     """Mean pooling and unit length, as in the model's sentence-transformers configuration."""
 
     def __init__(self) -> None:
-        self.tokenizer = Tokenizer.from_file(hf_hub_download(REPOSITORY, "tokenizer.json"))
-        self.tokenizer.enable_padding()
-        self.tokenizer.enable_truncation(256)
+        tokenizer = Tokenizer.from_file(hf_hub_download(REPOSITORY, "tokenizer.json"))
+        self.tokenizer = tokenizer.compile()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         model = hf_hub_download(REPOSITORY, "onnx/model.onnx")
         self.session = onnxruntime.InferenceSession(model, options)
 
     def __call__(self, texts: list[str]) -> np.ndarray:
-        encoded = self.tokenizer.encode_batch(texts)
-        ids = np.array([each.ids for each in encoded])
-        mask = np.array([each.attention_mask for each in encoded])
+        encoded = self.tokenizer.encode_batch(texts, padding=Padding(), truncation=Truncation(256))
+        ids = np.array([each.ids for each in encoded], np.int64)
+        mask = np.array([each.attention_mask for each in encoded], np.int64)
         inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
         summed = (self.session.run(None, inputs)[0] * mask[..., None]).sum(axis=1)
         return (summed / np.linalg.norm(summed, axis=1, keepdims=True)).astype(np.float32)

@@ -1,8 +1,8 @@
 # /// script
 # requires-python = ">=3.11"
 # dependencies = [
-#     "huggingface-hub", "onnxruntime", "river", "scikit-learn", "tokenizers", "vaderSentiment",
-#     "vowpalwabbit",
+#     "huggingface-hub", "onnxruntime", "river", "scikit-learn", "tokenizers>=1",
+#     "vaderSentiment", "vowpalwabbit",
 # ]
 # ///
 """Measures the kappa of five peers, and writes it to peers.json for compare.py.

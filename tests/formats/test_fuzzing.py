@@ -15,9 +15,8 @@ from opinionstream.records import Record
 from opinionstream.settings.input import InputSettings
 from tests.formats.test_platforms import NOTICES, POSTS
 
-seeded = settings(
-    derandomize=True, deadline=None, max_examples=200, suppress_health_check=list(HealthCheck)
-)
+# The file that `read` writes is replaced for each example, so examples may share it.
+seeded = settings(max_examples=200, suppress_health_check=list(HealthCheck))
 
 DECODERS = [
     Decoder(InputSettings()),

@@ -1,6 +1,7 @@
 """Reading a file for a command: a progress bar, and warnings about what could not be read."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Generator
 from pathlib import Path
 
 from opinionstream.cli.console import console, progress_bar
@@ -10,6 +11,7 @@ from opinionstream.records import Record
 from opinionstream.settings.input import Format, InputSettings
 
 _WARNINGS_SHOWN = 100
+_CLASSES_SHOWN = 10
 
 
 class _Report:
@@ -49,7 +51,7 @@ class _Report:
         self._unshown.clear()
 
 
-def read_with_progress(path: Path, settings: InputSettings) -> Iterator[list[Record]]:
+def read_with_progress(path: Path, settings: InputSettings) -> Generator[list[Record], None, None]:
     report = _Report()
     with progress_bar() as bar:
         task = bar.add_task(path.name, total=1)
@@ -76,4 +78,9 @@ def read_seed(path: Path, settings: InputSettings) -> list[Record]:
         raise UserError(f"{path} has no labelled post; {advice}")
     if len(labelled) < len(records):
         console.print(f"warning: {path}: left out {len(records) - len(labelled):,} without a label")
+    # Each spelling is a class, so a slip such as "postive" must be seen.
+    counts = Counter(str(record.label) for record in labelled).most_common()
+    shown = ", ".join(f"{count:,} {name[:40]!r}" for name, count in counts[:_CLASSES_SHOWN])
+    more = len(counts) - _CLASSES_SHOWN
+    console.print(f"{path}: {shown}" + (f" and {more:,} more classes" if more > 0 else ""))
     return labelled

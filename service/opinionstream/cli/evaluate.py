@@ -1,0 +1,98 @@
+from contextlib import closing
+from importlib.util import find_spec
+from itertools import chain
+from pathlib import Path
+from typing import Annotated, ClassVar
+
+import typer
+from rich.console import Console
+from rich.table import Table
+
+from opinionstream.cli.console import console, progress_bar
+from opinionstream.cli.inputs import read_with_progress
+from opinionstream.errors import UserError
+from opinionstream.evaluation import report
+from opinionstream.evaluation.dataset import Dataset
+from opinionstream.evaluation.protocols import run_trials
+from opinionstream.evaluation.trials import SWEEPABLE, plan
+from opinionstream.formats.output import open_output, refuse_overwriting
+from opinionstream.formats.source import STANDARD_STREAM
+from opinionstream.settings.evaluation import EvaluationSettings
+from opinionstream.settings.input import InputSettings
+from opinionstream.settings.model import ModelSettings, Strategy
+
+_PLOT_TYPES = (".png", ".svg", ".pdf")
+
+
+class SharedModelSettings(ModelSettings):
+    """Model"""
+
+    # These are no flags here: strategies come as a list, and the others serve the live service.
+    strategy: ClassVar[None]  # type: ignore[assignment, misc]
+    window: ClassVar[None]  # type: ignore[assignment, misc]
+    recent_posts: ClassVar[None]  # type: ignore[assignment, misc]
+
+
+def evaluate(
+    *,
+    input: Annotated[Path, typer.Option(help="Labelled posts: first the seed, then the stream.")],
+    strategy: Annotated[
+        list[str] | None,
+        typer.Option(help=f"One or several of {', '.join(Strategy)}. Unset: all."),
+    ] = None,
+    sweep: Annotated[
+        list[str] | None,
+        typer.Option(help=f"Values to try, such as alpha=-0.4,0, for {', '.join(SWEEPABLE)}."),
+    ] = None,
+    per_window: Annotated[
+        bool, typer.Option("--per-window", help="Also show a table of each run's windows.")
+    ] = False,
+    output: Annotated[
+        Path | None, typer.Option(help="Write every figure here as JSON. - is stdout.")
+    ] = None,
+    plot: Annotated[
+        Path | None, typer.Option(help="Draw the metrics over time, as .png, .svg or .pdf.")
+    ] = None,
+    settings: EvaluationSettings,
+    model_settings: SharedModelSettings,
+    input_settings: InputSettings,
+) -> None:
+    """Compare strategies on a labelled file, hiding the labels from them."""
+    refuse_overwriting([output, plot], [input])
+    if plot:
+        _check_plotting(plot)
+    shared = model_settings.model_dump(exclude_unset=True)
+    trials = plan(strategy or [], sweep or [], shared, settings)
+    with closing(read_with_progress(input, input_settings)) as batches:
+        dataset = Dataset.from_records(chain.from_iterable(batches), settings)
+    if dataset.unlabelled:
+        console.print(f"warning: left out {dataset.unlabelled:,} posts without a label")
+    with progress_bar() as bar:
+        task = bar.add_task("evaluating", total=1)
+        results = list(run_trials(dataset, trials, lambda done: bar.update(task, completed=done)))
+    if output != STANDARD_STREAM:
+        for result in results if per_window else ():
+            _show(report.window_table(result))
+        _show(report.summary_table(results))
+    if output:
+        with open_output(output) as write:
+            write(report.as_json(results))
+    if plot:
+        from opinionstream.evaluation import plots
+
+        plots.plot(results, plot)
+
+
+def _check_plotting(path: Path) -> None:
+    if path.suffix.lower() not in _PLOT_TYPES:
+        raise UserError(f"--plot needs a name that ends in {', '.join(_PLOT_TYPES)}")
+    if not find_spec("matplotlib"):
+        raise UserError("--plot needs matplotlib; install the extra opinionstream[plot]")
+
+
+def _show(table: Table) -> None:
+    # Wider than any table: a narrow terminal may wrap a line, but must not cut a figure short.
+    screen = Console(width=1_000, markup=False, highlight=False)
+    with screen.capture() as drawn:
+        screen.print(table)
+    print(drawn.get().encode(screen.encoding, "replace").decode(screen.encoding))

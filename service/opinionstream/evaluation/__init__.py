@@ -1,0 +1,1 @@
+"""Strategies side by side on a labelled stream, under the AdaStream paper's protocols."""

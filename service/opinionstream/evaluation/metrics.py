@@ -1,0 +1,68 @@
+"""Accuracy, the three kappas and macro-F1.
+
+Each kappa is (p - b) / (1 - b): the accuracy p against the accuracy b of a baseline. Cohen's
+baseline guesses with the model's own class shares. Kappa-T's repeats the last true label, and
+kappa-M's names the commonest so far (Bifet and others, "Efficient Online Evaluation of Big Data
+Stream Classifiers", 2015).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from opinionstream.arrays import Ints
+from opinionstream.compiled import kernel
+
+
+class Scores(NamedTuple):
+    """A kappa is None where its baseline makes no mistake, as on a stretch of one class."""
+
+    accuracy: float
+    kappa: float | None
+    kappa_t: float | None
+    kappa_m: float | None
+    macro_f1: float
+
+
+class Outcomes:
+    """True and predicted class numbers in stream order, to be scored over any stretch."""
+
+    def __init__(self, truth: Ints, predicted: Ints) -> None:
+        self._truth = truth
+        self._predicted = predicted
+        self._class_count = int(max(truth.max(), predicted.max())) + 1
+        # Both baselines carry their history into a stretch, and have no answer for the first post.
+        self._last_is_right = np.append(False, truth[1:] == truth[:-1])
+        self._commonest_is_right = truth == _commonest_so_far(truth, self._class_count)
+
+    def scores(self, stretch: slice = slice(None)) -> Scores:
+        truth, predicted = self._truth[stretch], self._predicted[stretch]
+        right, actual, said = (
+            np.bincount(labels, minlength=self._class_count)
+            for labels in (truth[truth == predicted], truth, predicted)
+        )
+        accuracy = float(right.sum() / len(truth))
+        occurs = actual + said > 0
+        return Scores(
+            accuracy=accuracy,
+            kappa=_kappa(accuracy, float(actual @ said / len(truth) ** 2)),
+            kappa_t=_kappa(accuracy, float(self._last_is_right[stretch].mean())),
+            kappa_m=_kappa(accuracy, float(self._commonest_is_right[stretch].mean())),
+            macro_f1=float(np.mean(2 * right[occurs] / (actual + said)[occurs])),
+        )
+
+
+def _kappa(accuracy: float, baseline: float) -> float | None:
+    return (accuracy - baseline) / (1 - baseline) if baseline < 1 else None
+
+
+@kernel
+def _commonest_so_far(truth: Ints, class_count: int) -> Ints:
+    """In a tie, the class that led before keeps the lead."""
+    counts, leaders, leader = np.zeros(class_count, np.int64), np.empty_like(truth), -1
+    for position, label in enumerate(truth):
+        leaders[position] = leader
+        counts[label] += 1
+        if leader < 0 or counts[label] > counts[leader]:
+            leader = label
+    return leaders

@@ -1,0 +1,152 @@
+"""Replays a labelled stream through the engine, showing it only the labels that a trial allows."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from opinionstream.arrays import Ints
+from opinionstream.engine import Engine
+from opinionstream.errors import UserError
+from opinionstream.evaluation.dataset import Dataset
+from opinionstream.evaluation.metrics import Outcomes, Scores
+from opinionstream.evaluation.trials import Trial
+from opinionstream.records import Feedback, Record
+from opinionstream.settings.evaluation import Protocol
+
+_DELIVERIES_PER_BATCH = 10
+
+
+class Window(NamedTuple):
+    end: int
+    """Posts of the stream that had passed at its end."""
+    posts: int
+    scores: Scores
+
+
+class Result(NamedTuple):
+    trial: Trial
+    seed_size: int
+    labels_given: int
+    overall: Window
+    windows: list[Window]
+
+
+def run_trials(
+    dataset: Dataset, trials: list[Trial], on_progress: Callable[[float], None]
+) -> Iterator[Result]:
+    """The stream starts after the largest seed, so that every trial is scored on the same posts."""
+    posts = len(dataset.texts)
+    start = max(trial.seed_size(posts) for trial in trials)
+    if start >= posts:
+        raise UserError(f"a seed of {start:,} leaves none of {posts:,} posts; lower --seed-size")
+    for done, trial in enumerate(trials):
+        replay = _Replay(dataset, trial, start)
+        for position in replay.batches():
+            on_progress((done + (position - start) / (posts - start)) / len(trials))
+        yield replay.result()
+
+
+class _Replay:
+    def __init__(self, dataset: Dataset, trial: Trial, start: int) -> None:
+        self._dataset = dataset
+        self._trial = trial
+        self._start = start
+        self._seed_size = trial.seed_size(len(dataset.texts))
+        self._engine = self._seeded_engine()
+        # One fixed draw: all strategies get the same labels, and a larger share only adds some.
+        self._is_shown = np.random.default_rng(0).random(len(dataset.texts)) < trial.label_share
+        self._delayed: deque[int] = deque()
+        self._labels_given = 0
+        self._scored: list[Ints] = []
+        self._predicted: list[Ints] = []
+
+    def batches(self) -> Iterator[int]:
+        size, posts = self._trial.model.batch_size, len(self._dataset.texts)
+        for first in range(self._start, posts, size):
+            batch = range(first, min(first + size, posts))
+            if self._trial.evaluation.protocol is Protocol.HOLDOUT:
+                cut = _training_part(len(batch))
+                self._learn(batch[:cut])
+                self._engine.close_batch()  # the last batch is short
+                self._score(batch[cut:], self._engine.classify(self._records(batch[cut:])).labels)
+            else:
+                self._score(batch, self._learn(batch))
+            yield batch.stop
+
+    def result(self) -> Result:
+        classes = sorted({*self._engine.classes, *self._dataset.labels})
+        number = {name: n for n, name in enumerate(classes)}
+        scored = np.concatenate(self._scored)
+        truth = np.array([number[label] for label in self._dataset.labels])[scored]
+        renumbered = np.array([number[name] for name in self._engine.classes])
+        outcomes = Outcomes(truth, renumbered[np.concatenate(self._predicted)])
+
+        def window(first: int, stop: int) -> Window:
+            end = int(scored[stop - 1]) + 1 - self._start
+            return Window(end, stop - first, outcomes.scores(slice(first, stop)))
+
+        count = min(self._trial.evaluation.windows, len(scored))
+        cuts = [len(scored) * n // count for n in range(count + 1)]
+        windows = [window(first, stop) for first, stop in pairwise(cuts)]
+        overall = window(0, len(scored))
+        return Result(self._trial, self._seed_size, self._labels_given, overall, windows)
+
+    def _seeded_engine(self) -> Engine:
+        model, evaluation, _ = self._trial
+        seed = range(self._start - self._seed_size, self._start)
+        texts, labels, _ = self._dataset
+        if len(classes := {labels[n] for n in seed}) == 1:
+            raise UserError(
+                f"the seed's {len(seed):,} posts are all {classes.pop()!r}; raise --seed-size, "
+                "or if the file is sorted by class give --order time or --order random"
+            )
+        # A late label names its post by id, which the engine must still remember by then.
+        changes = {
+            "recent_posts": max(model.recent_posts, evaluation.label_delay + model.batch_size)
+        }
+        if evaluation.protocol is Protocol.HOLDOUT:
+            changes["batch_size"] = _training_part(model.batch_size)
+        return Engine.from_seed(
+            model.model_copy(update=changes), [Record(texts[n], label=labels[n]) for n in seed]
+        )
+
+    def _learn(self, batch: range) -> Ints:
+        """The predictions, each made before the model saw the post's label."""
+        if not self._trial.evaluation.label_delay:
+            records = self._records(batch)
+            for n in self._shown_in(batch):
+                records[n - batch.start].label = self._dataset.labels[n]
+                self._labels_given += 1
+            return self._engine.process(records).labels
+        predicted = np.empty(len(batch), np.int64)
+        step = max(1, len(batch) // _DELIVERIES_PER_BATCH)
+        for first in range(0, len(batch), step):
+            part = batch[first : first + step]
+            self._deliver_labels_due(part.start)
+            predicted[first : first + step] = self._engine.process(self._records(part)).labels
+            self._delayed += self._shown_in(part)
+        return predicted
+
+    def _shown_in(self, batch: range) -> list[int]:
+        shown = np.flatnonzero(self._is_shown[batch.start : batch.stop]) + batch.start
+        return [n for n in shown.tolist() if self._dataset.labels[n] in self._engine.classes]
+
+    def _deliver_labels_due(self, now: int) -> None:
+        while self._delayed and self._delayed[0] + self._trial.evaluation.label_delay < now:
+            n = self._delayed.popleft()
+            self._engine.feedback(Feedback(self._dataset.labels[n], id=str(n)))
+            self._labels_given += 1
+
+    def _records(self, batch: range) -> list[Record]:
+        return list(map(Record, self._dataset.texts[batch.start : batch.stop], map(str, batch)))
+
+    def _score(self, batch: range, predicted: Ints) -> None:
+        self._scored.append(np.arange(batch.start, batch.stop))
+        self._predicted.append(predicted)
+
+
+def _training_part(size: int) -> int:
+    return size * 2 // 3

@@ -1,0 +1,82 @@
+"""Results as JSON, and as tables for a terminal."""
+
+from collections.abc import Sequence
+
+import msgspec
+from rich.table import Table
+
+from opinionstream.evaluation.metrics import Scores
+from opinionstream.evaluation.protocols import Result, Window
+
+HEADINGS = ("accuracy", "kappa", "kappa-T", "kappa-M", "macro-F1")
+
+_BARS = "▁▂▃▄▅▆▇█"
+_MOST_BARS = 20
+
+
+def as_json(results: Sequence[Result]) -> bytes:
+    runs = [
+        {
+            "strategy": result.trial.model.strategy,
+            "protocol": result.trial.evaluation.protocol,
+            "alpha": result.trial.model.alpha,
+            "decay": result.trial.model.decay,
+            "batch_size": result.trial.model.batch_size,
+            "self_training": result.trial.model.self_training,
+            "learn_labels": result.trial.model.learn_labels,
+            "seed_size": result.seed_size,
+            "label_share": result.trial.label_share,
+            "label_delay": result.trial.evaluation.label_delay,
+            "labels_given": result.labels_given,
+            "overall": _flat(result.overall),
+            "windows": list(map(_flat, result.windows)),
+        }
+        for result in results
+    ]
+    return msgspec.json.format(msgspec.json.encode({"runs": runs})) + b"\n"
+
+
+def summary_table(results: Sequence[Result]) -> Table:
+    table = _table("strategy", *results[0].trial.swept, "labels", *HEADINGS)
+    table.columns[0].justify = "left"
+    table.add_column("kappa over time", no_wrap=True)
+    for result in results:
+        table.add_row(
+            result.trial.model.strategy,
+            *result.trial.swept.values(),
+            f"{result.labels_given:,}",
+            *_cells(result.overall.scores),
+            _sparkline(result.windows),
+        )
+    return table
+
+
+def window_table(result: Result) -> Table:
+    table = _table("up to post", "scored", *HEADINGS)
+    table.title = result.trial.name
+    for window in result.windows:
+        table.add_row(f"{window.end:,}", f"{window.posts:,}", *_cells(window.scores))
+    return table
+
+
+def _flat(window: Window) -> dict[str, float | None]:
+    return {"end": window.end, "posts": window.posts, **window.scores._asdict()}
+
+
+def _table(*headings: str) -> Table:
+    table = Table(box=None, pad_edge=False)
+    for heading in headings:
+        table.add_column(heading, justify="right", no_wrap=True)
+    return table
+
+
+def _cells(scores: Scores) -> list[str]:
+    return ["–" if score is None else f"{score:.3f}" for score in scores]
+
+
+def _sparkline(windows: list[Window]) -> str:
+    """On a fixed scale from 0 to 1, so that rows can be compared."""
+    step = -(-len(windows) // _MOST_BARS)
+    kappas = (window.scores.kappa for window in windows[::step])
+    top = len(_BARS) - 1
+    return "".join(" " if kappa is None else _BARS[round(max(kappa, 0) * top)] for kappa in kappas)

@@ -1,0 +1,86 @@
+"""The runs that an evaluation is made of: each strategy under each combination of swept values."""
+
+from collections.abc import Sequence
+from itertools import product
+from typing import Any, NamedTuple
+
+from pydantic import ValidationError
+
+from opinionstream.errors import UserError
+from opinionstream.settings import Settings
+from opinionstream.settings.evaluation import EvaluationSettings, Protocol
+from opinionstream.settings.model import ModelSettings, Strategy
+
+SWEEPABLE = ("alpha", "decay", "batch-size", "seed-size", "label-share", "label-delay", "protocol")
+
+_USUAL_SEED_SIZE = 1_000
+
+
+class Trial(NamedTuple):
+    model: ModelSettings
+    evaluation: EvaluationSettings
+    swept: dict[str, str]
+    """The values that set this trial apart, as the user wrote them."""
+
+    @property
+    def name(self) -> str:
+        return " ".join([self.model.strategy, *map("=".join, self.swept.items())])
+
+    @property
+    def label_share(self) -> float:
+        """The paper's baseline is the fully supervised one."""
+        return 1.0 if self.model.strategy is Strategy.MNB_BASELINE else self.evaluation.label_share
+
+    def seed_size(self, posts: int) -> int:
+        size = self.evaluation.seed_size
+        return min(_USUAL_SEED_SIZE, posts // 10) if size is None else size
+
+
+def plan(
+    strategies: Sequence[str],
+    sweeps: Sequence[str],
+    model: dict[str, Any],
+    evaluation: EvaluationSettings,
+) -> list[Trial]:
+    """A sweep is written `alpha=-0.4,0`. With no strategy named, all of them run."""
+    names = [name.strip() for each in strategies for name in each.split(",")] or list(Strategy)
+    values = _parse_sweeps(sweeps)
+    return [
+        _trial(model | {"strategy": name}, evaluation, dict(zip(values, choice, strict=True)))
+        for name in dict.fromkeys(names)
+        for choice in product(*values.values())
+    ]
+
+
+def _parse_sweeps(sweeps: Sequence[str]) -> dict[str, list[str]]:
+    values: dict[str, list[str]] = {}
+    for sweep in sweeps:
+        name, _, listed = sweep.replace(" ", "").replace("_", "-").partition("=")
+        if name not in SWEEPABLE or not listed:
+            raise UserError(
+                f"cannot sweep {sweep!r}; write it like alpha=-0.4,0 with one of "
+                + ", ".join(SWEEPABLE)
+            )
+        values.setdefault(name, []).extend(listed.split(","))
+    return values
+
+
+def _trial(model: dict[str, Any], evaluation: EvaluationSettings, swept: dict[str, str]) -> Trial:
+    chosen = model | dict(evaluation) | {name.replace("-", "_"): swept[name] for name in swept}
+    try:
+        trial = Trial(
+            ModelSettings(**_fields_of(ModelSettings, chosen)),
+            EvaluationSettings(**_fields_of(EvaluationSettings, chosen)),
+            swept,
+        )
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name = str(problem["loc"][0]).replace("_", "-")
+        raise UserError(f"{name}={problem['input']}: {problem['msg']}") from None
+    if trial.evaluation.protocol is Protocol.HOLDOUT and trial.model.batch_size < 3:
+        raise UserError("holdout cuts each batch in three; give a --batch-size of 3 or more")
+    return trial
+
+
+def _fields_of(group: type[Settings], values: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if name in group.model_fields}
