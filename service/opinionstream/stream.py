@@ -15,6 +15,7 @@ class StreamUnavailableError(Exception):
 @dataclass(frozen=True)
 class Status:
     role: str
+    """all, learner, replica or standby."""
     alive: bool
     """The consumer is making its rounds."""
     connected: bool
@@ -23,6 +24,8 @@ class Status:
     """Messages not read yet, where known."""
     problem: str | None
     """Why the stream stands still, if it does. Never holds a secret."""
+    following: bool = False
+    """The engine is a copy of another process's, so its figures are that process's to report."""
 
 
 class Stream(Protocol):

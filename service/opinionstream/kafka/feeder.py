@@ -1,0 +1,40 @@
+"""Sends posts to their topic, as fast as the broker takes them or at a steady pace."""
+
+import time
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+import msgspec
+
+from opinionstream.kafka.clients import Clients
+from opinionstream.kafka.cluster import Cluster
+from opinionstream.kafka.sender import ANY_PARTITION, Letter, Sender
+from opinionstream.records import Record
+
+_SEND_SECONDS = 60
+_STEPS_A_SECOND = 20
+
+_encode = msgspec.json.Encoder().encode
+
+
+def feed(
+    clients: Clients,
+    records: Iterable[Record],
+    rate: float | None,
+    most_at_once: int = 20_000,
+    partition: int = ANY_PARTITION,
+) -> Iterator[int]:
+    """Yields how many posts the broker has so far. The next ones wait for the caller."""
+    topic, records = clients.topics.posts, iter(records)
+    Cluster(clients).ensure([topic])
+    sender = Sender(clients, _SEND_SECONDS, exactly_once=True)
+    size = min(most_at_once, max(1, int(rate / _STEPS_A_SECOND))) if rate else most_at_once
+    sent, due_at = 0, time.monotonic()
+    while step := list(islice(records, size)):
+        if rate:
+            time.sleep(max(0, due_at - time.monotonic()))
+            # After a stall it makes up for a second at most, rather than flood the topic.
+            due_at = max(due_at, time.monotonic() - 1) + len(step) / rate
+        sender.send(topic, (Letter(record.id, _encode(record)) for record in step), partition)
+        sent += len(step)
+        yield sent

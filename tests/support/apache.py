@@ -1,0 +1,151 @@
+"""Apache Kafka without Docker: its own jars, resolved by Maven and run on loopback."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+from pathlib import Path
+
+import trustme
+from confluent_kafka import KafkaException
+from confluent_kafka.admin import AdminClient
+from cryptography.hazmat.primitives.serialization import (
+    Encoding,
+    NoEncryption,
+    PrivateFormat,
+    load_pem_private_key,
+)
+
+VERSION = "4.1.2"
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "opinionstream"
+USER, PASSWORD = "tester", "correct-horse-battery"
+
+POM = f"""<project><modelVersion>4.0.0</modelVersion>
+<groupId>opinionstream</groupId><artifactId>test-broker</artifactId><version>1</version>
+<dependencies><dependency>
+<groupId>org.apache.kafka</groupId><artifactId>kafka_2.13</artifactId><version>{VERSION}</version>
+</dependency></dependencies></project>"""
+
+QUICK_START = ("-Xmx384m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1")
+
+
+class NoBrokerError(Exception):
+    """This machine lacks what it takes; the message says what."""
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def kafka_jars():
+    jars = CACHE / f"kafka-{VERSION}"
+    if not shutil.which("java"):
+        raise NoBrokerError("java is not installed")
+    if jars.exists():
+        return jars
+    if not shutil.which("mvn"):
+        raise NoBrokerError("mvn is not installed")
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=CACHE) as project:
+        Path(project, "pom.xml").write_text(POM)
+        command = ["mvn", "-q", "-B", "dependency:copy-dependencies", "-DoutputDirectory=jars"]
+        maven = subprocess.run(command, cwd=project, capture_output=True, text=True)
+        if maven.returncode:
+            raise NoBrokerError(f"Maven could not resolve Kafka: {maven.stdout[:300]}")
+        Path(project, "jars").rename(jars)
+    return jars
+
+
+class JvmBroker:
+    """One KRaft node. `address` is open to all; `secure_address` wants TLS and SASL."""
+
+    def __init__(self, folder, java_options=QUICK_START):
+        self._folder = folder
+        self._java = ["java", *java_options, "-cp", f"{kafka_jars()}/*"]
+        self._config = folder / "server.properties"
+        self.address = f"127.0.0.1:{free_port()}"
+        self.secure_address = f"127.0.0.1:{free_port()}"
+        self.authority = folder / "authority.pem"
+        self._config.write_text(self._properties())
+        format_log = ["format", "--cluster-id", "b3BpbmlvbnN0cmVhbXRlcw", "-c", self._config]
+        subprocess.run(
+            [*self._java, "kafka.tools.StorageTool", *format_log], check=True, capture_output=True
+        )
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self._process.kill()
+        self._process.wait()
+
+    def start(self):
+        log = self._folder / "broker.log"
+        with log.open("ab") as output:
+            self._process = subprocess.Popen(
+                [*self._java, "kafka.Kafka", self._config], stdout=output, stderr=output
+            )
+        admin = AdminClient(
+            {"bootstrap.servers": self.address, "reconnect.backoff.max.ms": 200, "log_level": 0}
+        )
+        while self._process.poll() is None:
+            try:
+                if admin.list_topics(timeout=1).brokers:
+                    return
+            except KafkaException:
+                continue
+        raise RuntimeError(f"Kafka did not start:\n{log.read_text()}")
+
+    def stop(self):
+        self._process.terminate()
+        self._process.wait()
+
+    def freeze(self):
+        self._process.send_signal(signal.SIGSTOP)
+
+    def thaw(self):
+        self._process.send_signal(signal.SIGCONT)
+
+    def _properties(self):
+        authority = trustme.CA(key_type=trustme.KeyType.RSA)
+        authority.cert_pem.write_to_path(self.authority)
+        certificate = authority.issue_cert("127.0.0.1", key_type=trustme.KeyType.RSA)
+        key = load_pem_private_key(certificate.private_key_pem.bytes(), password=None)
+        keystore = self._folder / "keystore.pem"
+        keystore.write_bytes(
+            key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
+            + certificate.cert_chain_pems[0].bytes()
+        )
+        controller = f"127.0.0.1:{free_port()}"
+        listeners = f"PLAINTEXT://{self.address},SASL_SSL://{self.secure_address}"
+        login = "org.apache.kafka.common.security.plain.PlainLoginModule"
+        return f"""
+            process.roles=broker,controller
+            node.id=1
+            log.dirs={self._folder / "log"}
+            controller.quorum.voters=1@{controller}
+            controller.listener.names=CONTROLLER
+            listeners={listeners},CONTROLLER://{controller}
+            advertised.listeners={listeners}
+            listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT
+            ssl.keystore.type=PEM
+            ssl.keystore.location={keystore}
+            sasl.enabled.mechanisms=PLAIN
+            listener.name.sasl_ssl.plain.sasl.jaas.config={login} required user_{USER}="{PASSWORD}";
+            authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
+            super.users=User:ANONYMOUS
+            auto.create.topics.enable=false
+            offsets.topic.replication.factor=1
+            offsets.topic.num.partitions=1
+            transaction.state.log.replication.factor=1
+            transaction.state.log.min.isr=1
+            transaction.state.log.num.partitions=1
+            group.initial.rebalance.delay.ms=0
+            group.min.session.timeout.ms=1000
+            log.cleaner.dedupe.buffer.size=4194304
+            log.cleaner.backoff.ms=500
+        """
