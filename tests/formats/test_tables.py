@@ -89,6 +89,18 @@ def test_the_original_sentiment140_layout(read):
     assert problems == []
 
 
+def test_sentiment140_saved_again_under_a_title(read):
+    table = "Tweets of 2009;;;;;\n4;12;;NO_QUERY;someone;yay, a tram\n"
+    records, problems = read(table, "training.csv", format="sentiment140", label_map="4=glad")
+    assert records == [Record("yay, a tram", "12", "glad")]
+    assert problems == ["line 1: the polarity is 'Tweets of 2009', and not 0, 2 or 4"]
+
+
+@pytest.mark.parametrize("gap", ["", "NA", "#N/A", "NaN", "NULL"])
+def test_a_gap_in_the_labels_is_no_class(gap, read):
+    assert read(f"text,label\nfine,{gap}\n", "posts.csv") == ([Record("fine", "0")], [])
+
+
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
 def test_another_encoding_is_an_error_that_names_the_setting(encoding, read):
     table = "text\tlabel\ncafé\tx\n".encode(encoding)

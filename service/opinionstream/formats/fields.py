@@ -26,6 +26,7 @@ USUAL_NAMES = {
 SURROGATE = re.compile("[\ud800-\udfff]")
 
 _SEPARATORS = re.compile(r"[\s_\-\ufeff]+")
+_NO_LABEL = frozenset({"", "na", "n/a", "#n/a", "nan", "null"})  # a gap, as R or Excel writes it
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
 
 
@@ -71,7 +72,7 @@ class Fields:
         # A column of numbers with a gap in it comes back from pandas as 0.0 and 4.0.
         if name not in self._label_map and (number := _WHOLE_NUMBER.fullmatch(name)):
             name = number[1]
-        return self._label_map.get(name, name) or None
+        return self._label_map.get(name, None if name in _NO_LABEL else name)
 
     def _match(self, keys: tuple[str, ...]) -> dict[str, list[str]]:
         """For each field, the keys that may hold it, best first."""

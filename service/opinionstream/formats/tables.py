@@ -2,7 +2,7 @@
 
 import csv
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain, islice
 
 from opinionstream.errors import UserError
@@ -17,6 +17,7 @@ _SENTIMENT140_COLUMNS = ["label", "id", "created_at", "query", "user", "text"]
 _SENTIMENT140_CLASSES = {"0": "negative", "2": "neutral", "4": "positive"}
 
 Rows = Iterator[tuple[int, Record | UnreadableError]]
+RowReader = Callable[[dict[str, str]], Record]
 
 
 def table_rows(lines: Iterator[str], fields: Fields) -> Rows:
@@ -28,14 +29,23 @@ def table_rows(lines: Iterator[str], fields: Fields) -> Rows:
     header = _split(head[index], delimiter)
     _refuse_twins(header, fields)
     below = _Lines(chain(head[index + 1 :], lines), first=index + 2)
-    yield from _rows(below, delimiter, header, fields)
+    yield from _rows(below, delimiter, header, fields.record)
 
 
 def sentiment140_rows(lines: Iterator[str], fields: Fields) -> Rows:
-    for line, row in _rows(_Lines(lines, first=1), ",", _SENTIMENT140_COLUMNS, fields):
-        if isinstance(row, Record):
-            row.label = _SENTIMENT140_CLASSES.get(row.label or "", row.label)
-        yield line, row
+    def record(row: dict[str, str]) -> Record:
+        if row["label"] not in _SENTIMENT140_CLASSES:
+            raise UnreadableError(f"the polarity is {row['label'][:20]!r}, and not 0, 2 or 4")
+        post = fields.record(row)
+        post.label = _SENTIMENT140_CLASSES.get(post.label or "", post.label)
+        return post
+
+    head = list(islice(lines, _TITLE_LINES))
+    width = len(_SENTIMENT140_COLUMNS)
+    delimiter = max(
+        _DELIMITERS, key=lambda each: sum(len(_split(line, each)) == width for line in head)
+    )
+    return _rows(_Lines(chain(head, lines), first=1), delimiter, _SENTIMENT140_COLUMNS, record)
 
 
 class _Lines:
@@ -65,7 +75,7 @@ class _Lines:
         del self.row[1:]
 
 
-def _rows(lines: _Lines, delimiter: str, header: list[str], fields: Fields) -> Rows:
+def _rows(lines: _Lines, delimiter: str, header: list[str], record: RowReader) -> Rows:
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     while True:
         lines.start_row()
@@ -74,7 +84,7 @@ def _rows(lines: _Lines, delimiter: str, header: list[str], fields: Fields) -> R
             if cells is None:
                 return
             if any(map(str.strip, cells)) and cells != header:
-                yield lines.number, _record(cells, header, fields)
+                yield lines.number, _record(cells, header, record)
         except UnreadableError as error:
             yield lines.number, error
 
@@ -99,11 +109,13 @@ def _next_cells(
     raise UnreadableError(problem)
 
 
-def _record(cells: list[str], header: list[str], fields: Fields) -> Record:
-    row = dict(zip(header, map(str.strip, cells), strict=False))
-    if len(cells) < len(header) and not fields.has_text(row):
-        raise UnreadableError(f"only {len(cells)} of {len(header)} cells, and no text")
-    return fields.record(row)
+def _record(cells: list[str], header: list[str], record: RowReader) -> Record:
+    try:
+        return record(dict(zip(header, map(str.strip, cells), strict=False)))
+    except UnreadableError:
+        if len(cells) < len(header):
+            raise UnreadableError(f"only {len(cells)} of {len(header)} cells") from None
+        raise
 
 
 def _find_header(head: list[str], fields: Fields) -> tuple[int, str]:
