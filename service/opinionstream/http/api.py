@@ -11,7 +11,7 @@ from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 from prometheus_client import CollectorRegistry, Histogram
-from pydantic import TypeAdapter
+from starlette.types import Receive, Scope, Send
 
 from opinionstream.engine import Engine
 from opinionstream.http.access import Access, Need
@@ -20,9 +20,11 @@ from opinionstream.stream import Stream
 
 Handler: TypeAlias = Callable[[Request], Coroutine[Any, Any, Response]]
 Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
+Result = TypeVar("Result")
 
 _SECONDS = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5, 10)
-_THREADS_PER_ROUTE = 4
+_SMALL_BODY_BYTES = 8_192
+_THREADS = 3
 
 
 class Problem(Shape):
@@ -39,13 +41,34 @@ _GUARDED = {
 _POSTED = {400: "The body is not JSON.", 413: "The body is too large."}
 
 
+class App(FastAPI):
+    """FastAPI, with a way straight to a handler: its layers take longer than a prediction."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.posted: dict[str, Handler] = {}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("method") == "POST" and (handler := self.posted.get(scope["path"])):
+            response = await handler(Request(scope, receive))
+            await response(scope, receive, send)
+        else:
+            await super().__call__(scope, receive, send)
+
+    def openapi(self) -> dict[str, Any]:
+        schema = super().openapi()
+        schema["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+        return schema
+
+
 class Api:
     def __init__(
-        self, app: FastAPI, stream: Stream, access: Access, registry: CollectorRegistry
+        self, app: App, stream: Stream, access: Access, registry: CollectorRegistry
     ) -> None:
         self.stream = stream
         self._app = app
         self._access = access
+        self._threads = CapacityLimiter(_THREADS)
         seconds = Histogram(
             "opinionstream_http_request_seconds",
             "Time to answer an HTTP request.",
@@ -60,68 +83,50 @@ class Api:
             raise HTTPException(503, "no model is loaded yet; try again when /readyz answers 200")
         return engine
 
-    def get(self, path: str, need: Need, **documentation: Any) -> Callable[[Endpoint], Endpoint]:
-        """An ordinary FastAPI route."""
-        return lambda endpoint: self._add("GET", path, need, endpoint, None, **documentation)
+    async def compute(self, work: Callable[[], Result]) -> Result:
+        """Off the event loop, on so few threads that the loop still gets its share of the GIL."""
+        return await to_thread.run_sync(work, limiter=self._threads)
 
-    def post(
-        self, path: str, need: Need, *, blocks: bool = False, **documentation: Any
+    def get(
+        self, path: str, need: Need, problems: dict[int, str] | None = None, **options: Any
     ) -> Callable[[Endpoint], Endpoint]:
-        """A route from `body` to a Response. FastAPI documents it, but we call it ourselves.
-
-        That keeps large bodies off the event loop, and spares small ones a thread and the
-        dependency solver, either of which costs more than the prediction.
-        """
-
-        def add(endpoint: Endpoint) -> Endpoint:
-            shape = TypeAdapter(get_type_hints(endpoint, include_extras=True)["body"])
-            threads = CapacityLimiter(_THREADS_PER_ROUTE)
-
-            def answer(body: bytearray) -> Any:
-                return endpoint(parse_body(body, shape))
-
-            async def handle(request: Request) -> Any:
-                body = await read_body(request)
-                if not blocks and _is_small(body):
-                    return answer(body)
-                return await to_thread.run_sync(answer, body, limiter=threads)
-
-            return self._add("POST", path, need, endpoint, handle, **documentation)
-
-        return add
-
-    def _add(
-        self,
-        method: str,
-        path: str,
-        need: Need,
-        endpoint: Endpoint,
-        handler: Handler | None,
-        problems: dict[int, str] | None = None,
-        **documentation: Any,
-    ) -> Endpoint:
+        """An ordinary FastAPI route. `problems` documents its own refusals."""
         guard = self._guard
 
         class GuardedRoute(APIRoute):
             def get_route_handler(self) -> Handler:
-                return guard(handler or super().get_route_handler(), path, need)
+                return guard(super().get_route_handler(), path, need)
 
         if need is not Need.NOTHING:
-            problems = _GUARDED | (_POSTED if handler else {}) | (problems or {})
-            documentation["openapi_extra"] = {"security": [{"key": []}, {}]}
-            documentation["responses"] = {
-                status: {"model": Problem, "description": meaning}
-                for status, meaning in sorted(problems.items())
-            }
-        self._app.router.add_api_route(
-            path,
-            endpoint,
-            methods=[method],
-            operation_id=endpoint.__name__,
-            route_class_override=GuardedRoute,
-            **documentation,
-        )
-        return endpoint
+            options |= _documentation(problems or {})
+
+        def add(endpoint: Endpoint) -> Endpoint:
+            self._app.router.add_api_route(
+                path, endpoint, route_class_override=GuardedRoute, **options
+            )
+            return endpoint
+
+        return add
+
+    def post(
+        self, path: str, need: Need, problems: dict[int, str] | None = None, **options: Any
+    ) -> Callable[[Endpoint], Endpoint]:
+        """A coroutine from `body` to a Response. FastAPI documents it, and we call it ourselves."""
+        options |= _documentation(_POSTED | (problems or {}))
+
+        def add(endpoint: Endpoint) -> Endpoint:
+            shape = get_type_hints(endpoint)["body"]
+
+            async def handle(request: Request) -> Any:
+                body = await read_body(request)
+                if len(body) <= _SMALL_BODY_BYTES:
+                    return await endpoint(parse_body(body, shape))
+                return await endpoint(await self.compute(lambda: parse_body(body, shape)))
+
+            self._app.posted[path] = self._guard(handle, path, need)
+            return self._app.post(path, **options)(endpoint)
+
+        return add
 
     def _guard(self, handler: Handler, path: str, need: Need) -> Handler:
         async def guarded(request: Request) -> Response:
@@ -148,6 +153,9 @@ def json_response(content: object, status: int = 200) -> Response:
     return Response(msgspec.json.encode(content), status, media_type="application/json")
 
 
-def _is_small(body: bytearray) -> bool:
-    """A few short texts: a millisecond's work at most."""
-    return len(body) <= 4_096 and body.count(b'"') <= 32
+def _documentation(problems: dict[int, str]) -> dict[str, Any]:
+    refusals = sorted((_GUARDED | problems).items())
+    return {
+        "responses": {status: {"model": Problem, "description": why} for status, why in refusals},
+        "openapi_extra": {"security": [{"key": []}, {}]},
+    }

@@ -3,7 +3,6 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
-from typing import Any
 
 from anyio import to_thread
 from fastapi import FastAPI
@@ -11,17 +10,10 @@ from prometheus_client import CollectorRegistry, ProcessCollector
 
 from opinionstream.http import classification, labelling, monitoring, page, sentiment
 from opinionstream.http.access import Access
-from opinionstream.http.api import Api
+from opinionstream.http.api import Api, App
 from opinionstream.http.metrics import EngineCollector
 from opinionstream.settings.http import HttpSettings
 from opinionstream.stream import Stream
-
-
-class _App(FastAPI):
-    def openapi(self) -> dict[str, Any]:
-        schema = super().openapi()
-        schema["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
-        return schema
 
 
 def create_app(stream: Stream, registry: CollectorRegistry, settings: HttpSettings) -> FastAPI:
@@ -31,12 +23,13 @@ def create_app(stream: Stream, registry: CollectorRegistry, settings: HttpSettin
         yield
         await to_thread.run_sync(stream.stop)
 
-    app = _App(
+    app = App(
         title="opinionstream",
         summary="The sentiment of a live stream of posts.",
         version=version("opinionstream"),
         lifespan=lifespan,
         redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
     )
     registry.register(EngineCollector(stream))
     ProcessCollector(registry=registry)

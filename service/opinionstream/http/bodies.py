@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Annotated, Any, TypeVar
 
 from fastapi import HTTPException, Request
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from starlette.requests import ClientDisconnect
 
 from opinionstream.formats import UnreadableError
@@ -13,6 +13,7 @@ from opinionstream.formats.jsontext import parse_json
 from opinionstream.limits import MAX_BODY_BYTES, MAX_FIELD_LENGTH, MAX_RECORDS, MAX_TEXT_LENGTH
 
 Item = TypeVar("Item")
+Body = TypeVar("Body", bound=BaseModel)
 
 
 def _mended(value: object) -> object:
@@ -25,10 +26,18 @@ Name = Annotated[str, Field(min_length=1, max_length=MAX_FIELD_LENGTH), BeforeVa
 Many = Annotated[list[Item], Field(max_length=MAX_RECORDS, fail_fast=True)]
 
 
+def one_or_many(item: Any) -> BeforeValidator:
+    """Lets a lone item stand for a list of one."""
+    return BeforeValidator(
+        lambda value: value if isinstance(value, list) else [value],
+        json_schema_input_type=item | Many[item],
+    )
+
+
 class Shape(BaseModel):
     """What a route takes or gives. A field's docstring is its description in OpenAPI."""
 
-    model_config = ConfigDict(use_attribute_docstrings=True, defer_build=True)
+    model_config = ConfigDict(use_attribute_docstrings=True)
 
 
 async def read_body(request: Request) -> bytearray:
@@ -43,9 +52,9 @@ async def read_body(request: Request) -> bytearray:
     return body
 
 
-def parse_body(body: bytearray, shape: TypeAdapter[Item]) -> Item:
+def parse_body(body: bytearray, shape: type[Body]) -> Body:
     try:
-        return shape.validate_python(parse_json(body.decode().removeprefix("\ufeff")))
+        return shape.model_validate(parse_json(body.decode().removeprefix("\ufeff")))
     except UnicodeDecodeError:
         raise HTTPException(400, "the body is not UTF-8; send JSON in UTF-8") from None
     except UnreadableError as error:

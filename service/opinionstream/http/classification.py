@@ -1,23 +1,25 @@
 """POST /classify, and the same in Hugging Face's shapes at POST /predict."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
-from typing import Annotated, Any, Literal, Self, TypeAlias
+from typing import Annotated, Any, Self
 
 import msgspec
 from fastapi import HTTPException, Response
-from pydantic import BeforeValidator, ConfigDict, Field, StrictBool, model_validator
+from pydantic import ConfigDict, Field, StrictBool, model_validator
 
 from opinionstream.engine import Engine
+from opinionstream.engine.core import ModelChoice
 from opinionstream.errors import UserError
 from opinionstream.http.access import Need
 from opinionstream.http.api import Api, json_response
-from opinionstream.http.bodies import Many, Shape, Text
+from opinionstream.http.bodies import Many, Shape, Text, one_or_many
+from opinionstream.http.pooling import Pool
 from opinionstream.records import Prediction, Record
 
-ModelName: TypeAlias = Literal["streaming", "retrained"]
-
-_TEXTS_AT_ONCE = 100
+_SHORT = 4_000
+"""Characters that are scored sooner than they could be handed to a thread."""
+_CHARACTERS_AT_ONCE = 50_000
 """Other requests and the stream get their turn at the engine between such slices."""
 
 _ids = map("http-{}".format, count(1))
@@ -38,7 +40,7 @@ class ClassifyRequest(Shape):
     texts: Many[Text] | None = None
     explain: StrictBool = False
     """Add the words that decided."""
-    model: ModelName = "streaming"
+    model: ModelChoice = "streaming"
     """`retrained` is the promoted offline model."""
 
     @model_validator(mode="after")
@@ -83,13 +85,7 @@ class PredictParameters(Shape):
 class PredictRequest(Shape):
     model_config = ConfigDict(json_schema_extra={"examples": [{"inputs": "Lost my bag again"}]})
 
-    inputs: Annotated[
-        Many[Text],
-        BeforeValidator(
-            lambda inputs: [inputs] if isinstance(inputs, str) else inputs,
-            json_schema_input_type=Text | Many[Text],
-        ),
-    ]
+    inputs: Annotated[Many[Text], one_or_many(Text)]
     parameters: PredictParameters | None = None
 
 
@@ -99,6 +95,8 @@ class LabelScore(Shape):
 
 
 def add_routes(api: Api) -> None:
+    pool = Pool(lambda texts: _predictions(api.engine(), texts, "streaming"))
+
     @api.post(
         "/classify",
         Need.READ,
@@ -106,31 +104,52 @@ def add_routes(api: Api) -> None:
         problems={409: "No retrained model has been promoted."},
         tags=["Classify"],
     )
-    def classify(body: ClassifyRequest) -> Response:
+    async def classify(body: ClassifyRequest) -> Response:
         """Label one text or many. The model learns nothing from them."""
-        texts = body.texts or [] if body.text is None else [body.text]
-        score = _explanations if body.explain else _predictions
-        try:
-            answers = list(score(api.engine(), texts, body.model))
-        except UserError as error:
-            raise HTTPException(409, str(error)) from None
-        return json_response({"predictions": answers} if body.text is None else answers[0])
+        if (
+            body.text
+            and len(body.text) <= _SHORT
+            and not body.explain
+            and body.model == "streaming"
+        ):
+            return json_response(await pool.predict(body.text))
+        return await api.compute(lambda: _classify(api.engine(), body))
 
     @api.post("/predict", Need.READ, response_model=list[list[LabelScore]], tags=["Classify"])
-    def predict(body: PredictRequest) -> Response:
+    async def predict(body: PredictRequest) -> Response:
         """Hugging Face's text classification: for each input, its classes from likeliest down."""
         top_k = body.parameters.top_k if body.parameters else None
+
+        def rankings(predictions: Iterable[Prediction]) -> Response:
+            return json_response([_ranking(prediction)[:top_k] for prediction in predictions])
+
+        if len(body.inputs) == 1 and len(body.inputs[0]) <= _SHORT:
+            return rankings([await pool.predict(body.inputs[0])])
         predictions = _predictions(api.engine(), body.inputs, "streaming")
-        return json_response([_ranking(prediction)[:top_k] for prediction in predictions])
+        return await api.compute(lambda: rankings(predictions))
 
 
-def _predictions(engine: Engine, texts: Sequence[str], model: ModelName) -> Iterator[Prediction]:
-    for start in range(0, len(texts), _TEXTS_AT_ONCE):
-        records = [Record(text, next(_ids)) for text in texts[start : start + _TEXTS_AT_ONCE]]
-        yield from engine.classify(records, model).messages()
+def _classify(engine: Engine, request: ClassifyRequest) -> Response:
+    texts = request.texts or [] if request.text is None else [request.text]
+    score = _explanations if request.explain else _predictions
+    try:
+        answers = list(score(engine, texts, request.model))
+    except UserError as error:
+        raise HTTPException(409, str(error)) from None
+    return json_response({"predictions": answers} if request.text is None else answers[0])
 
 
-def _explanations(engine: Engine, texts: Sequence[str], model: ModelName) -> Iterator[object]:
+def _predictions(engine: Engine, texts: Sequence[str], model: ModelChoice) -> Iterator[Prediction]:
+    records, size = [], 0
+    for number, text in enumerate(texts, 1):
+        records.append(Record(text, next(_ids)))
+        size += len(text)
+        if size >= _CHARACTERS_AT_ONCE or number == len(texts):
+            yield from engine.classify(records, model).messages()
+            records, size = [], 0
+
+
+def _explanations(engine: Engine, texts: Sequence[str], model: ModelChoice) -> Iterator[object]:
     for text in texts:
         prediction, words = engine.explain(text, model)
         evidence = [word._asdict() for word in words]

@@ -4,13 +4,14 @@ import threading
 from collections import OrderedDict
 from typing import Annotated, Self
 
-from fastapi import Body, HTTPException, Query, Response
-from pydantic import BeforeValidator, ConfigDict, StrictBool, model_validator
+from anyio import CapacityLimiter, to_thread
+from fastapi import HTTPException, Query, Response
+from pydantic import BeforeValidator, ConfigDict, RootModel, StrictBool, model_validator
 
 from opinionstream.engine import UnknownClassError, UnknownIdError
 from opinionstream.http.access import Need
 from opinionstream.http.api import Api, json_response
-from opinionstream.http.bodies import Many, Name, Shape, Text
+from opinionstream.http.bodies import Many, Name, Shape, Text, one_or_many
 from opinionstream.records import Feedback, class_name
 from opinionstream.stream import StreamUnavailableError
 
@@ -44,14 +45,8 @@ class TrueLabel(Shape):
         return self
 
 
-TrueLabels = Annotated[
-    Many[TrueLabel],
-    BeforeValidator(
-        lambda body: body if isinstance(body, list) else [body],
-        json_schema_input_type=TrueLabel | Many[TrueLabel],
-    ),
-    Body(),
-]
+class TrueLabels(RootModel[list[TrueLabel]]):
+    root: Annotated[Many[TrueLabel], one_or_many(TrueLabel)]
 
 
 class Receipt(Shape):
@@ -94,24 +89,26 @@ class _Offered:
 
 def add_routes(api: Api) -> None:
     offered = _Offered()
+    # Threads of their own, so that waiting for an absent broker holds up no other route.
+    senders = CapacityLimiter(32)
 
     @api.post(
         "/feedback",
         Need.WRITE,
-        blocks=True,
         status_code=202,
         response_model=Receipt,
         problems={404: "No recent prediction has this id."},
         tags=["Label"],
     )
-    def feedback(body: TrueLabels) -> Response:
+    async def feedback(body: TrueLabels) -> Response:
         """Give one true label or a list. Answers once Kafka has them; a repeat counts once."""
         items = [
-            Feedback(class_name(i.label), i.id, i.text, i.reviewed or i in offered) for i in body
+            Feedback(class_name(i.label), i.id, i.text, i.reviewed or i in offered)
+            for i in body.root
         ]
-        _check(api, items)
+        await api.compute(lambda: _check(api, items))
         try:
-            api.stream.submit(items)
+            await to_thread.run_sync(api.stream.submit, items, limiter=senders)
         except StreamUnavailableError as error:
             raise HTTPException(503, str(error)) from None
         return json_response({"accepted": len(items)}, 202)

@@ -97,8 +97,10 @@ def add_routes(api: Api) -> None:
             raise HTTPException(404, "no such subject; GET /sentiment lists the known ones")
         step = step or engine.mood.fitting_step(subject)
         timeline = [
-            PeriodShares(start=datetime.fromtimestamp(start, UTC), **_shares(classes, *mood))
-            for start, *mood in engine.mood.timeline(subject, step)
+            PeriodShares(
+                start=datetime.fromtimestamp(t, UTC), **_shares(classes, counts, corrected)
+            )
+            for t, counts, corrected in engine.mood.timeline(subject, step)
         ]
         subjects = [
             SubjectShares(subject=name, total=totals.sum(), **_shares(classes, counts, corrected))

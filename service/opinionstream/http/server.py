@@ -1,8 +1,8 @@
 """Runs the application on uvicorn until the process is told to stop."""
 
-import signal
 import socket
 from collections.abc import Callable
+from types import FrameType
 
 import uvicorn
 from fastapi import FastAPI
@@ -35,6 +35,10 @@ class Server(uvicorn.Server):
         await super().startup(sockets)
         self._on_started()
 
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        # uvicorn's own would raise the signal again after draining, and so end in failure.
+        self.should_exit = True
+
 
 def serve_http(
     stream: Stream,
@@ -47,11 +51,7 @@ def serve_http(
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
         url = f"http://{host}:{listener.getsockname()[1]}"
         app = create_app(stream, registry, settings)
-        server = Server(app, lambda: on_started(url) if on_started else None)
-        # Having drained, uvicorn raises the signal again, which must not end the process.
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, server.handle_exit)
-        server.run([listener])
+        Server(app, lambda: on_started(url) if on_started else None).run([listener])
 
 
 def _listen(settings: HttpSettings) -> socket.socket:

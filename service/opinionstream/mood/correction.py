@@ -73,8 +73,8 @@ def correct(counts: Ints, errors: Ints) -> list[Corrected | None]:
     return [Corrected(*row) if known else None for row, known in zip(rows, enough, strict=True)]
 
 
-def _normalised(weights: Floats) -> Floats:
-    return np.divide(weights, weights.sum(axis=-1, keepdims=True))
+def _normalised(weights: np.ndarray) -> Floats:
+    return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
 
 
 def _spread(shares: Floats) -> Floats:

@@ -59,7 +59,7 @@ def _surprise(now: Ints, before: Ints, late_posts: int, early_posts: int) -> Flo
     rate = np.maximum(now + before, 1) / (late_posts + early_posts)
     late = now * np.log(np.maximum(now, 1) / (rate * late_posts))
     early = before * np.log(np.maximum(before, 1) / (rate * early_posts))
-    return np.multiply(2.0, late + early)
+    return np.asarray(2 * (late + early))
 
 
 def _spelling(tokens: Tokens, token: int) -> str:

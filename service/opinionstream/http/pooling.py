@@ -1,0 +1,36 @@
+"""Requests that arrive together share one call of the engine."""
+
+import asyncio
+from collections.abc import Callable, Iterable, Sequence
+
+from opinionstream.records import Prediction
+
+
+class Pool:
+    """A call costs as much as dozens of short texts. No request waits for others to turn up."""
+
+    def __init__(self, predict: Callable[[Sequence[str]], Iterable[Prediction]]) -> None:
+        self._predict = predict
+        self._texts: list[str] = []
+        self._answers: list[asyncio.Future[Prediction]] = []
+
+    def predict(self, text: str) -> asyncio.Future[Prediction]:
+        loop = asyncio.get_running_loop()
+        if not self._texts:
+            # This runs after the requests that the loop has already read.
+            loop.call_soon(self._answer)
+        self._texts.append(text)
+        self._answers.append(loop.create_future())
+        return self._answers[-1]
+
+    def _answer(self) -> None:
+        texts, answers = self._texts, self._answers
+        self._texts, self._answers = [], []
+        try:
+            for answer, prediction in zip(answers, self._predict(texts), strict=True):
+                if not answer.cancelled():
+                    answer.set_result(prediction)
+        except Exception as error:
+            for answer in answers:
+                if not answer.done():
+                    answer.set_exception(error)

@@ -1,0 +1,62 @@
+import pytest
+from pydantic import ValidationError
+
+from opinionstream.settings.http import HttpSettings
+
+LABEL = {"text": "fine", "label": "positive"}
+OPEN = ("/healthz", "/readyz", "/", "/static/page.js", "/openapi.json")
+KEYS = {"api_keys": "reader, other", "write_keys": "writer"}
+
+
+def statuses(client, **headers):
+    """Of the routes that read, of /review, and of /feedback."""
+    assert all(client.get(path).status_code == 200 for path in OPEN)
+    reading = [
+        client.get(path, headers=headers) for path in ("/model/stats", "/metrics", "/sentiment")
+    ]
+    reading.append(client.post("/classify", json={"text": "a"}, headers=headers))
+    reading.append(client.post("/predict", json={"inputs": "a"}, headers=headers))
+    [read] = {response.status_code for response in reading}
+    review = client.get("/review", headers=headers)
+    return (
+        read,
+        review.status_code,
+        client.post("/feedback", json=LABEL, headers=headers).status_code,
+    )
+
+
+def test_with_keys_every_route_needs_one_and_feedback_needs_its_own(start):
+    client = start(**KEYS)
+    assert statuses(client) == (401, 401, 401)
+    assert statuses(client, authorization="Bearer reade") == (401, 401, 401)
+    assert statuses(client, authorization=b"Bearer caf\xe9") == (401, 401, 401)
+    assert statuses(client, authorization="Bearer reader") == (200, 200, 403)
+    assert statuses(client, **{"x-api-key": "other"}) == (200, 200, 403)
+    assert statuses(client, authorization="bearer writer") == (200, 200, 202)
+
+
+def test_read_keys_alone_leave_feedback_off_and_write_keys_alone_close_everything(start):
+    assert statuses(start(api_keys="reader"), authorization="Bearer reader") == (200, 200, 403)
+    assert statuses(start(write_keys="writer")) == (401, 401, 401)
+
+
+def test_without_keys_posts_and_feedback_are_for_loopback_only(start):
+    assert statuses(start()) == (200, 200, 202)
+    assert statuses(start(host="0.0.0.0")) == (200, 403, 403)
+
+
+def test_another_site_cannot_use_a_browser_to_reach_loopback(client):
+    assert statuses(client, origin="https://elsewhere.example") == (200, 403, 403)
+    assert statuses(client, host="rebound.example") == (200, 403, 403)
+    assert statuses(client, host="localhost:1", origin="http://localhost:1") == (200, 200, 202)
+
+
+def test_no_key_is_shown(start):
+    client = start(api_keys="s3cret")
+    client.headers["x-api-key"] = "s3cret"
+    shown = [client.get(path).text for path in ("/model/stats", "/metrics", "/openapi.json")]
+    with pytest.raises(ValidationError) as refusal:
+        HttpSettings(api_keys="s3crét,s3cret")
+    assert "s3cr" not in "".join(
+        [*shown, str(refusal.value), repr(HttpSettings(api_keys="s3cret"))]
+    )
