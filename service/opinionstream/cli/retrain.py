@@ -9,7 +9,7 @@ from opinionstream.cli.console import console, progress_bar
 from opinionstream.cli.inputs import read_seed, read_with_progress
 from opinionstream.errors import UserError
 from opinionstream.formats.output import refuse_overwriting
-from opinionstream.models.linear import KIND
+from opinionstream.models.linear import KIND, LinearModel
 from opinionstream.records import Record
 from opinionstream.retraining.history import History
 from opinionstream.retraining.material import Material
@@ -36,8 +36,6 @@ def retrain(
     kafka_settings: KafkaSettings,
 ) -> None:
     """Train a model offline, from files or from Kafka, and print its report."""
-    from opinionstream.retraining.training import Training
-
     refuse_overwriting([output], [labelled, unlabelled, settings.informative_words])
     words = _read_words(settings.informative_words) if settings.informative_words else None
     records: list[Record] = read_seed(labelled, input_settings) if labelled else []
@@ -52,6 +50,16 @@ def retrain(
         texts += history.texts
         sources.append(f"Kafka topic {kafka_settings.topic}")
     material = Material.gather(records, [] if settings.method is Method.LR else texts)
+    model = _train(material, settings, words)
+    model.report["sources"] = sources
+    archive.write(output, archive.dump(archive.Archive(KIND, model.state())))
+    typer.echo(msgspec.json.format(msgspec.json.encode({"name": model.name, **model.report})))
+
+
+def _train(
+    material: Material, settings: RetrainingSettings, words: list[str] | None
+) -> LinearModel:
+    from opinionstream.retraining.training import Training
 
     with progress_bar() as bar:
         task = bar.add_task("", total=1)
@@ -59,10 +67,7 @@ def retrain(
         def show(stage: str, share: float) -> None:
             bar.update(task, description=stage, completed=share)
 
-        model = Training(material, settings, words, show).fit(settings.method)
-    model.report["sources"] = sources
-    archive.write(output, archive.dump(archive.Archive(KIND, model.state())))
-    typer.echo(msgspec.json.format(msgspec.json.encode({"name": model.name, **model.report})))
+        return Training(material, settings, words, show).fit(settings.method)
 
 
 def _read_words(path: Path) -> list[str]:
