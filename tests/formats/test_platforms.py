@@ -152,3 +152,24 @@ def test_a_label_and_a_named_subject_go_with_a_platform_post(decode):
 @pytest.mark.parametrize("extra", [{"delete": {}}, {"data": []}, {"errors": []}])
 def test_a_post_is_not_taken_for_a_notice_by_its_other_fields(extra, decode):
     assert decode({"body": "fine"} | extra) == ([Record("fine")], [], 0)
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        {"event": "review", "payload": "fine"},
+        {"type": "review", "account": {"id": 1}, "words": "fine"},
+        {"errors": [], "words": "fine"},
+    ],
+)
+def test_a_shape_that_only_resembles_a_notice_is_reported(message, decode):
+    records, [problem], skipped = decode(message)
+    assert (records, skipped) == ([], 0)
+    assert "--text-field" in problem
+
+
+def test_retweets_cannot_swell_a_page_past_the_size_limit(decode):
+    page = {"data": [RETWEET] * 200, "includes": {"tweets": [{"id": "5", "text": "x" * 90_000}]}}
+    records, [problem], _ = decode(page)
+    assert records == []
+    assert "limit of 10,000,000 bytes" in problem

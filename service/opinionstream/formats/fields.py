@@ -51,7 +51,7 @@ class Fields:
         if text is None:
             raise UnreadableError(self._no_text(post))
         for field in ("id", "label"):
-            if field not in found and isinstance(post.get(field), dict | list):
+            if field not in found and isinstance(post.get(field), (dict, list)):
                 raise UnreadableError(f"the {field} must be a string or a number")
         return Record(
             text=checked("text", text),
@@ -96,7 +96,7 @@ class Fields:
         for field, keys in self.keys_among(tuple(post)).items():
             for key in keys:
                 value = post[key]
-                if isinstance(value, str) or (field != "text" and isinstance(value, int | float)):
+                if isinstance(value, str) or (field != "text" and isinstance(value, (int, float))):
                     found[field] = spelled(value)
                     break
         for field, path in self.named.items():

@@ -1,9 +1,10 @@
 """A file of posts in any supported format, streamed as batches of records."""
 
 import re
-from collections.abc import Callable, Iterator
-from itertools import chain, repeat
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, islice, repeat
 from pathlib import Path
+from typing import NamedTuple
 
 from opinionstream.errors import UserError
 from opinionstream.formats import UnreadableError
@@ -17,13 +18,18 @@ from opinionstream.records import Record
 from opinionstream.settings.input import Format, InputSettings
 
 _BATCH_CHARACTERS = 400_000
-_BATCH_ROWS = 2_000
+_BATCH_ROWS = 1_000
 _SUFFIXES = dict.fromkeys((".json", ".jsonl", ".ndjson"), Format.JSON)
 _SUFFIXES |= dict.fromkeys((".csv", ".tsv"), Format.CSV)
 _OPENS_A_DOCUMENT = re.compile(r"\s*(\[\s*([{\]]|$)|\{\s*$)")
 
-Entry = tuple[int, str | Record | UnreadableError]
-"""What stands at a line number: a message to decode, a table's row, or a fault."""
+Content = str | Record | UnreadableError
+"""A message to decode, a table's row, or a fault."""
+
+
+class _Batch(NamedTuple):
+    lines: Sequence[int]
+    contents: Sequence[Content]
 
 
 def read_records(
@@ -38,11 +44,12 @@ def read_records(
     usual_encoding = "latin-1" if settings.format is Format.SENTIMENT140 else "utf-8"
     row = 0
     with open_source(path, settings.encoding or usual_encoding) as source:
-        for batch in _batches(_entries(source, _format(path, settings), decoder)):
+        for batch in _batches(source, _format(path, settings), decoder):
             records = []
             for line, decoded in _decode(batch, decoder):
                 for number, record in enumerate(decoded.records, row):
-                    record.id = record.id or str(number)
+                    if not record.id:
+                        record.id = str(number)
                 row += len(decoded.records) + len(decoded.problems) + decoded.skipped
                 records += decoded.records
                 for problem in decoded.problems:
@@ -65,16 +72,16 @@ def _format(path: Path, settings: InputSettings) -> Format:
     return format_by_name(path) if settings.format is Format.AUTO else settings.format
 
 
-def _entries(source: Source, format: Format, decoder: Decoder) -> Iterator[Entry]:
+def _batches(source: Source, format: Format, decoder: Decoder) -> Iterator[_Batch]:
     start, pieces = _first_words(source.pieces())
     if format is Format.AUTO:
         format = Format.JSON if start.startswith(("{", "[")) else Format.CSV
     if format is Format.JSON and _OPENS_A_DOCUMENT.match(start):
-        return values_in(pieces)
+        return _gathered(values_in(pieces))
     if format is Format.CSV:
-        return table_rows(_all_in_one_encoding(pieces, source), decoder.fields)
+        return _gathered(table_rows(_all_in_one_encoding(pieces, source), decoder.fields))
     if format is Format.SENTIMENT140:
-        return sentiment140_rows(_all_in_one_encoding(pieces, source), decoder.fields)
+        return _gathered(sentiment140_rows(_all_in_one_encoding(pieces, source), decoder.fields))
     return _lines(pieces)
 
 
@@ -86,14 +93,26 @@ def _first_words(pieces: Iterator[str]) -> tuple[str, Iterator[str]]:
     return "", pieces
 
 
-def _lines(pieces: Iterator[str]) -> Iterator[Entry]:
-    for number, line in enumerate(pieces, 1):
-        if len(line) > MAX_BODY_BYTES:
-            while line and not line.endswith(("\n", "\r")):
-                line = next(pieces, "")
-            yield number, UnreadableError(TOO_LARGE)
-        elif not line.isspace():
-            yield number, line
+def _lines(pieces: Iterator[str]) -> Iterator[_Batch]:
+    """The hot path of `run`, so it makes no object per line."""
+    first, size = 1, 0
+    lines: list[Content] = []
+    for line in pieces:
+        lines.append(line)
+        size += len(line)
+        if size >= _BATCH_CHARACTERS:
+            if len(line) > MAX_BODY_BYTES:
+                lines[-1] = UnreadableError(TOO_LARGE)
+                while line and not line.endswith(("\n", "\r")):
+                    line = next(pieces, "")
+            yield _Batch(range(first, first + len(lines)), lines)
+            first, size, lines = first + len(lines), 0, []
+    yield _Batch(range(first, first + len(lines)), lines)
+
+
+def _gathered(entries: Iterator[tuple[int, Content]]) -> Iterator[_Batch]:
+    while batch := list(islice(entries, _BATCH_ROWS)):
+        yield _Batch(*zip(*batch, strict=True))
 
 
 def _all_in_one_encoding(pieces: Iterator[str], source: Source) -> Iterator[str]:
@@ -104,25 +123,14 @@ def _all_in_one_encoding(pieces: Iterator[str], source: Source) -> Iterator[str]
         yield line
 
 
-def _batches(entries: Iterator[Entry]) -> Iterator[list[Entry]]:
-    batch, size = [], 0
-    for entry in entries:
-        batch.append(entry)
-        size += len(entry[1]) if isinstance(entry[1], str) else _BATCH_CHARACTERS // _BATCH_ROWS
-        if size >= _BATCH_CHARACTERS:
-            yield batch
-            batch, size = [], 0
-    yield batch
-
-
-def _decode(batch: list[Entry], decoder: Decoder) -> Iterator[tuple[int, Decoded]]:
-    if records := decoder.decode_plain([content for _, content in batch]):
-        yield batch[0][0], Decoded(records, [], 0)
+def _decode(batch: _Batch, decoder: Decoder) -> Iterator[tuple[int, Decoded]]:
+    if records := decoder.decode_plain(batch.contents):
+        yield batch.lines[0], Decoded(records, [], 0)
         return
-    for line, content in batch:
-        if isinstance(content, str):
-            yield line, decoder.decode(content)
-        elif isinstance(content, Record):
+    for line, content in zip(*batch, strict=True):
+        if isinstance(content, Record):
             yield line, Decoded([content], [], 0)
-        else:
+        elif isinstance(content, UnreadableError):
             yield line, Decoded([], [str(content)], 0)
+        elif not content.isspace():
+            yield line, decoder.decode(content)

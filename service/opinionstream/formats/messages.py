@@ -12,7 +12,7 @@ from opinionstream.formats import UnreadableError
 from opinionstream.formats.fields import SURROGATE, Fields, checked, spelled
 from opinionstream.formats.jsontext import parse_json
 from opinionstream.formats.platforms import completed, is_notice, posts_in
-from opinionstream.formats.times import ISO_DATE
+from opinionstream.formats.times import iso_time
 from opinionstream.limits import MAX_BODY_BYTES, MAX_FIELD_LENGTH, MAX_RECORDS, MAX_TEXT_LENGTH
 from opinionstream.records import Feedback, Record
 from opinionstream.settings.input import Format, InputSettings
@@ -36,7 +36,7 @@ class _Plain(msgspec.Struct, gc=False, forbid_unknown_fields=True):
     text: Annotated[str, Meta(max_length=MAX_TEXT_LENGTH)]
     id: _Short | Annotated[int, Meta(ge=0, le=2**63 - 1)] = ""
     label: _Short | None = None
-    created_at: Annotated[str, Meta(pattern=ISO_DATE.pattern, max_length=64)] | None = None
+    created_at: _Short | None = None
     subject: _Short | None = None
 
 
@@ -61,7 +61,7 @@ class Decoder:
                     post.text,
                     str(post.id),
                     self._class_of(post.label) if post.label else None,
-                    post.created_at,
+                    iso_time(post.created_at) if post.created_at else None,
                     post.subject or None,
                 )
                 for post in map(_decode_plain, values)  # type: ignore[arg-type]
@@ -121,13 +121,16 @@ class Decoder:
                     yield error
 
     def _records(self, posts: list[Any]) -> Decoded:
-        records, problems = [], []
+        records, problems, size = [], [], 0
         for number, post in enumerate(posts, 1):
             try:
                 records.append(self.fields.record(_an_object(post)))
+                size += len(records[-1].text)
             except UnreadableError as error:
                 if not isinstance(post, dict) or self.fields.has_text(post) or not is_notice(post):
                     problems.append(_placed(error, number, len(posts)))
+            if size > MAX_BODY_BYTES:  # each retweet of a page takes a copy of its original
+                raise UnreadableError(f"with its retweets written out, {TOO_LARGE}")
         return Decoded(records, problems, max(len(posts), 1) - len(records) - len(problems))
 
     def _feedback(self, item: Any) -> Feedback:

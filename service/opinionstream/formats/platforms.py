@@ -17,6 +17,20 @@ _TWITTER_NOTICES = frozenset(
     {"delete", "scrub_geo", "limit", "status_withheld", "user_withheld", "disconnect", "warning"}
     | {"friends", "friends_str", "withheld", "drop", "undrop", "tweet_edit"}
 )
+_MASTODON_EVENTS = frozenset({"delete", "notification", "status.update", "filters_changed"})
+_MASTODON_NOTIFICATIONS = frozenset(
+    {
+        "favourite",
+        "follow",
+        "follow_request",
+        "mention",
+        "poll",
+        "quote",
+        "reblog",
+        "status",
+        "update",
+    }
+)
 _STATUS_FIELDS = frozenset({"reblog", "spoiler_text"})
 _LINE_BREAK = re.compile(r"<(?:br|/p|/li|/blockquote|/pre|/h\d)\b[^<>]*+>", re.IGNORECASE)
 _TAG = re.compile(r"<[^<>]*+>")
@@ -69,15 +83,15 @@ def is_notice(message: Object) -> bool:
     match message:
         case {"did": str(), "kind": "commit" | "identity" | "account"}:  # Bluesky
             return True
-        case {"event": str(), "stream": list()} | {"event": str(), "payload": str()}:  # Mastodon
+        case {"event": str(kind)} if kind in _MASTODON_EVENTS or "stream" in message:
             return True
-        case {"type": str(), "account": dict()}:  # a Mastodon notification
+        case {"type": str(kind), "account": dict()} if kind in _MASTODON_NOTIFICATIONS:
             return True
         case {"event": str(), "source": dict(), "target": dict()}:  # Twitter v1.1
             return True
-        case {"meta": {"result_count": 0}} | {"errors": list()}:  # Twitter v2
+        case {"meta": {"result_count": 0}} | {"errors": [_, *_]}:  # Twitter v2
             return True
-        case {"liked_tweet_id": _} | {"data": {"liked_tweet_id": _}}:
+        case {"liked_tweet_id": _}:
             return True
     return any(isinstance(message.get(name), dict | list) for name in _TWITTER_NOTICES)
 

@@ -1,23 +1,16 @@
 """The time of a post, in ISO 8601 wherever it can be read without a guess."""
 
-import re
 from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-
-ISO_DATE = re.compile(r"^\d{4}-\d\d-\d\d")
 
 _EPOCH_SECONDS = range(1_000_000_000, 4_100_000_000)  # the years 2001 to 2099
 _TICKS_PER_SECOND = (1, 10**3, 10**6, 10**9)
 
 
 def iso_time(written: str) -> str:
-    """Anything unclear, such as 01/02/2024, stays as it was written.
-
-    >>> iso_time("Mon Apr 06 22:19:45 PDT 2009")
-    '2009-04-07T05:19:45Z'
-    """
-    if ISO_DATE.match(written):
+    """Anything unclear, such as 01/02/2024, stays as it was written."""
+    if written[4:5] == "-":  # the year comes first: ISO 8601 already, or nothing that we read
         return written
     moment = _from_epoch(written) or _from_words(written)
     return moment.isoformat().replace("+00:00", "Z") if moment else written
