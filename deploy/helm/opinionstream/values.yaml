@@ -1,0 +1,55 @@
+# Build the Dockerfile and push the image to a registry of your own.
+image:
+  repository: opinionstream
+  tag: "" # The chart's appVersion if empty.
+  pullSecrets: []
+
+# Any setting, by the name of its flag. Each becomes an OPINIONSTREAM_* variable of every pod.
+# A librdkafka property is kafka-PROPERTY, as in `kafka-security-protocol: SASL_SSL`.
+settings:
+  bootstrap-servers: kafka:9092
+  # For topics that do not exist yet. Replicas beyond this number serve HTTP only.
+  partitions: 6
+
+# Settings to keep in a Secret: api-keys, write-keys, kafka-sasl-password and the like.
+secrets: {}
+# Or a Secret of your own, with entries such as OPINIONSTREAM_API_KEYS.
+existingSecret: ""
+# A Secret of files, such as certificates for Kafka, to mount at /etc/opinionstream/files.
+filesSecret: ""
+
+learner:
+  # A second learner stands by.
+  count: 1
+  # The labelled posts to start from, in a ConfigMap. Without them the model starts from a lexicon.
+  seed:
+    configMap: ""
+    file: seed.csv
+  storage:
+    size: 2Gi
+    className: ""
+  resources:
+    requests: { cpu: "1", memory: 1Gi }
+    limits: { memory: 2Gi }
+
+replicas:
+  min: 2
+  max: 6
+  targetCpuPercent: 70
+  resources:
+    requests: { cpu: 500m, memory: 768Mi }
+    limits: { memory: 2Gi }
+
+retrain:
+  enabled: true
+  schedule: "17 3 * * *"
+  resources:
+    requests: { cpu: "2", memory: 2Gi }
+    limits: { memory: 4Gi }
+
+# For the Prometheus Operator. With API keys set, Prometheus sends the first one. With
+# existingSecret, it sends that Secret's METRICS_KEY entry.
+serviceMonitor:
+  enabled: false
+  interval: 15s
+  labels: {}

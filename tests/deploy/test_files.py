@@ -1,0 +1,102 @@
+"""What can be checked without running the service."""
+
+import json
+import re
+from pathlib import Path
+from typing import get_args, get_type_hints
+
+import pytest
+import yaml
+from grafana_foundation_sdk.cog.encoder import JSONEncoder
+from grafana_foundation_sdk.cog.plugins import register_default_plugins
+from grafana_foundation_sdk.cog.runtime import panelcfg_config
+from grafana_foundation_sdk.models.dashboard import Dashboard
+
+from tests.support.programs import ROOT, output_of
+
+EVERY_OPTION = {
+    "image": {"pullSecrets": [{"name": "pull"}]},
+    "settings": {"max-features": 2_000_000, "self-training": False},
+    "secrets": {"api-keys": "one, two", "kafka-sasl-password": 'a"b: #c'},
+    "filesSecret": "certificates",
+    "learner": {"count": 2, "seed": {"configMap": "seed"}, "storage": {"className": "fast"}},
+    "serviceMonitor": {"enabled": True, "labels": {"release": "prometheus"}},
+}
+
+
+def test_the_dockerfile_passes_hadolint_and_copies_only_what_is_there():
+    output_of("hadolint", "Dockerfile")
+    sent = (ROOT / ".dockerignore").read_text().split()
+    for line in re.findall(r"^COPY (?!--from)(.*) \S+$", (ROOT / "Dockerfile").read_text(), re.M):
+        for source in line.split():
+            assert (ROOT / source).exists()
+            assert f"!{source}" in sent
+
+
+def test_compose_listens_on_loopback_only_and_mounts_files_that_exist(compose):
+    services = compose()["services"].values()
+    assert {port["host_ip"] for s in services for port in s.get("ports", ())} == {"127.0.0.1"}
+    mounts = [volume for service in services for volume in service.get("volumes", ())]
+    assert all(Path(mount["source"]).exists() for mount in mounts if mount["type"] == "bind")
+
+
+def test_each_alert_fires_in_its_cases_and_has_a_runbook_entry():
+    output_of("promtool", "test", "rules", "deploy/prometheus/alerts.test.yml")
+    groups = yaml.safe_load((ROOT / "deploy/prometheus/alerts.yml").read_text())["groups"]
+    cases = (ROOT / "deploy/prometheus/alerts.test.yml").read_text()
+    runbook = (ROOT / "docs/operations.md").read_text()
+    for rule in (rule for group in groups for rule in group["rules"]):
+        assert f'alertname="{rule["alert"]}"' in cases
+        assert f"### {rule['alert']}\n" in runbook
+        assert rule["annotations"]["runbook"].endswith(f"#{rule['alert'].lower()}")
+
+
+@pytest.mark.parametrize("values", [{}, EVERY_OPTION, {"existingSecret": "mine"}])
+def test_the_chart_passes_lint_and_the_kubernetes_schemas(render, values, tmp_path):
+    built_in = [manifest for manifest in render(values) if manifest["kind"] != "ServiceMonitor"]
+    (tmp_path / "manifests.yaml").write_text(yaml.safe_dump_all(built_in))
+    report = output_of("kubernetes-validate", "--strict", tmp_path / "manifests.yaml")
+    assert report.count("passed") == len(built_in) >= 7
+
+
+def test_the_charts_values_reach_the_pods_and_prometheus_unchanged(render):
+    kinds = {manifest["kind"]: manifest for manifest in render(EVERY_OPTION)}
+    settings, secrets = kinds["ConfigMap"]["data"], kinds["Secret"]["stringData"]
+    assert settings["OPINIONSTREAM_MAX_FEATURES"] == "2000000"
+    assert settings["OPINIONSTREAM_SELF_TRAINING"] == "false"
+    assert secrets["OPINIONSTREAM_KAFKA_SASL_PASSWORD"] == 'a"b: #c'
+    monitor = kinds["ServiceMonitor"]["spec"]
+    assert monitor["selector"]["matchLabels"] == kinds["Service"]["metadata"]["labels"]
+    assert secrets[monitor["endpoints"][0]["authorization"]["credentials"]["key"]] == "one"
+
+
+def test_dashboards_hold_only_what_grafanas_schema_knows(dashboards):
+    """Grafana generates these types from its schema. They drop any field that is not in it."""
+    register_default_plugins()
+    for dashboard in dashboards:
+        typed = Dashboard.from_json(dashboard)
+        understood = json.loads(JSONEncoder().encode(typed))
+        assert set(leaves(dashboard)) - set(leaves(understood)) == set()
+        assert list(outside_their_enums(typed)) == []
+        assert all(panelcfg_config(panel["type"]) for panel in dashboard["panels"])
+
+
+def leaves(value, path=""):
+    if isinstance(value, dict | list):
+        for key, child in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from leaves(child, f"{path}/{key}")
+    else:
+        yield path, value
+
+
+def outside_their_enums(value):
+    if isinstance(value, list):
+        for child in value:
+            yield from outside_their_enums(child)
+    elif hasattr(value, "to_json"):
+        for name, hint in get_type_hints(type(value)).items():
+            child = getattr(value, name)
+            enums = [kind for kind in (hint, *get_args(hint)) if hasattr(kind, "__members__")]
+            if enums and child is not None and child not in list(enums[0]):
+                yield name, child
+            yield from outside_their_enums(child)

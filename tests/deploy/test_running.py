@@ -1,0 +1,141 @@
+"""The commands and variables in compose and in the chart, run against a real Kafka."""
+
+import math
+import os
+import re
+import socket
+import subprocess
+import sys
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from string import Template
+
+import httpx
+import yaml
+
+from opinionstream import sample
+from tests.support.broker import wait_for
+from tests.support.posts import write_posts
+from tests.support.programs import ROOT, program
+
+VARIABLES = {"job": "opinionstream", "subject": ".*", "label": "negative", "__rate_interval": "1m"}
+
+
+def test_compose_serves_the_sample_and_compiles_nothing(compose, container, image, tmp_path):
+    services = compose()["services"]
+
+    def up(name):
+        service = services[name]
+        return container(service.get("entrypoint"), service.get("command"), service["environment"])
+
+    def healthy(port):
+        _python, *script = image.instruction("HEALTHCHECK")
+        env = os.environ | {"OPINIONSTREAM_PORT": str(port)}
+        return subprocess.run([sys.executable, *script], env=env).returncode == 0
+
+    service = up("opinionstream")
+    port = httpx.URL(service.url).port
+    wait_for(lambda: healthy(port))
+    up("producer")
+    service.wait_until_seen(600)
+    assert service.classify("what a lovely flight", explain=True)["label"] == "positive"
+    assert service.get("/sentiment").json()["subjects"]
+    assert service.get("/review").json()["posts"]
+    retrainer = up("retrainer")
+    assert retrainer.process.wait(200) == 0
+    service.stop()
+
+    assert not healthy(port)
+    assert list(Path(image.placed("/var/lib/opinionstream")).iterdir())
+    assert image.kernels_compiled_under(tmp_path) == set()
+
+
+def test_the_charts_pods_run_and_every_panel_and_alert_finds_data(
+    render, container, image, kafka, dashboards, tmp_path
+):
+    values = {
+        "settings": {"snapshot-seconds": 1, "max-features": 32_768, "partitions": 2},
+        "secrets": {"api-keys": "reader"},
+        "learner": {"seed": {"configMap": "seed", "file": "seed.jsonl"}},
+    }
+    kinds = {manifest["kind"]: manifest for manifest in render(values)}
+    env = kinds["ConfigMap"]["data"] | kinds["Secret"]["stringData"]
+    seeds = Path(image.placed("/etc/opinionstream/seed"))
+    seeds.mkdir(parents=True)
+    write_posts(seeds / "seed.jsonl", sample.seed())
+
+    def start(workload):
+        [spec] = workload["spec"]["template"]["spec"]["containers"]
+        return container(spec.get("command"), spec.get("args"), env), spec
+
+    pods = [start(kinds["StatefulSet"]), start(kinds["Deployment"])]
+    for pod, spec in pods:
+        for probe in ("startupProbe", "readinessProbe", "livenessProbe"):
+            path = spec[probe]["httpGet"]["path"]
+            wait_for(lambda pod=pod, path=path: pod.get(path).is_success)
+
+    posts = sample.stream()
+    kafka.send(islice(posts, 2_000))
+    with prometheus([pod.url for pod, _ in pods], env["METRICS_KEY"], tmp_path) as query:
+        wait_for(lambda: query("opinionstream_documents_total") == [2_000])
+        retraining, _ = start(kinds["CronJob"]["spec"]["jobTemplate"])
+        kafka.send(islice(posts, 500))
+        assert retraining.process.wait(200) == 0
+        [candidate] = tmp_path.rglob("candidate.model")
+        assert container(None, ["promote", "--force", str(candidate)], env).process.wait(200) == 0
+
+        alerts = (ROOT / "deploy/prometheus/alerts.yml").read_text()
+        unanswered = set(re.findall(r"opinionstream_\w+", alerts)) | set(queries(dashboards))
+
+        def all_answered():
+            kafka.send(islice(posts, 200))
+            unanswered.difference_update([text for text in unanswered if query(text)])
+            print("no data yet:", unanswered)
+            return not unanswered
+
+        wait_for(all_answered, 60)
+        # The learner and the replica have both read every post, and each counts once.
+        written = "sum(opinionstream_predictions_written_total)"
+        wait_for(lambda: query(f"sum(opinionstream_predictions_total) == {written}"))
+
+
+def queries(dashboards):
+    for dashboard in dashboards:
+        for panel in dashboard["panels"]:
+            yield from (Template(t["expr"]).substitute(VARIABLES) for t in panel["targets"])
+        for variable in dashboard["templating"]["list"]:
+            if asked := re.fullmatch(r"label_values\((\w+), (\w+)\)", variable["query"]):
+                yield f'{asked[1]}{{{asked[2]}!=""}}'
+
+
+@contextmanager
+def prometheus(urls, key, folder):
+    """Runs with the shipped configuration, but for the targets and the pace."""
+    config = yaml.safe_load((ROOT / "deploy/prometheus/prometheus.yml").read_text())
+    config["global"]["scrape_interval"] = "1s"
+    config["scrape_configs"][0]["static_configs"] = [{"targets": [u.split("/")[2] for u in urls]}]
+    (folder / "prometheus.yml").write_text(yaml.safe_dump(config))
+    (folder / "alerts.yml").symlink_to(ROOT / "deploy/prometheus/alerts.yml")
+    (folder / "api-key").write_text(key)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    flags = ["--config.file=prometheus.yml", "--storage.tsdb.path=data", "--log.level=warn"]
+    command = [program("prometheus"), *flags, f"--web.listen-address={address}"]
+
+    def query(text):
+        """The values that are numbers; none while Prometheus is starting."""
+        try:
+            answer = client.get(f"http://{address}/api/v1/query", params={"query": text})
+        except httpx.ConnectError:
+            return []
+        if answer.status_code == 503:
+            return []
+        results = answer.raise_for_status().json()["data"]["result"]
+        return [value for r in results if not math.isnan(value := float(r["value"][1]))]
+
+    with subprocess.Popen(command, cwd=folder) as server, httpx.Client(trust_env=False) as client:
+        try:
+            yield query
+        finally:
+            server.kill()
