@@ -1,5 +1,4 @@
 import re
-import shutil
 from dataclasses import replace
 
 import pytest
@@ -8,14 +7,14 @@ from playwright.sync_api import expect, sync_playwright
 
 from opinionstream.records import Record
 from tests.support.posts import make_posts
+from tests.support.programs import program
 
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
 
 
 @pytest.fixture(scope="module")
 def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not on PATH")
+    chromium = program("chromium")
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
@@ -74,7 +73,7 @@ def test_the_mood_can_be_narrowed_corrected_and_read_point_by_point(client, stre
     page.get_by_role("button", name="rival").click()
     expect(page.locator("#now")).to_contain_text("latest 250 posts")
     page.get_by_label("Correct for model errors").check()
-    expect(page.locator("#now")).to_contain_text(re.compile(r"positive \(\d+–\d+%\)"))
+    expect(page.locator("#now")).to_contain_text(re.compile(r"positive\(\d+–\d+%\)"))
     page.get_by_label("Time step").select_option("minute")
     page.locator("#timeline").hover()
     expect(page.locator(".tip")).to_contain_text("25 posts")

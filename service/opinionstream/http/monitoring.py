@@ -9,6 +9,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, gener
 from opinionstream.http.access import Need
 from opinionstream.http.api import Api
 from opinionstream.http.bodies import Shape
+from opinionstream.http.memo import Memo
 
 
 class Health(Shape):
@@ -21,6 +22,8 @@ class Health(Shape):
     """The broker answers."""
     problem: str | None
     """Why the stream stands still, if it does."""
+    following: bool
+    """The model is a copy of the learner's last publication."""
 
 
 class RetrainedStats(Shape):
@@ -61,16 +64,14 @@ class ModelStats(Health):
 
 
 def add_routes(api: Api, registry: CollectorRegistry) -> None:
+    top_words = Memo(lambda: api.engine().top_words())
     failing = {503: {"model": Health, "description": "It is not."}}
 
     @api.get("/model/stats", Need.READ, tags=["Monitor"])
     def stats() -> ModelStats:
         """Whether the model can be trusted. A replica shows the learner's last publication."""
-        engine = api.engine()
-        status = asdict(api.stream.status())
-        return ModelStats(
-            **asdict(engine.stats()), **status, ready=True, top_words=engine.top_words()
-        )
+        figures = asdict(api.engine().stats()) | asdict(api.stream.status())
+        return ModelStats(**figures, ready=True, top_words=top_words())
 
     @api.get("/metrics", Need.READ, response_class=PlainTextResponse, tags=["Monitor"])
     def metrics() -> Response:

@@ -1,7 +1,5 @@
 """GET /sentiment: the mood now, over time and by subject, with the words behind it."""
 
-import threading
-import time
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Annotated, Any
@@ -13,11 +11,10 @@ from opinionstream.engine import Engine
 from opinionstream.http.access import Need
 from opinionstream.http.api import Api
 from opinionstream.http.bodies import Shape
+from opinionstream.http.memo import Memo
 from opinionstream.mood.correction import Corrected
 from opinionstream.mood.rising import rising_words
 from opinionstream.mood.tally import Step
-
-_RISING_SECONDS = 5
 
 
 class Interval(Shape):
@@ -64,26 +61,8 @@ class Sentiment(Shape):
     """For each class, over all subjects."""
 
 
-class _RisingWords:
-    """Finding them reads thousands of posts, so viewers share an answer for a few seconds."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._words: dict[str, list[RisingWord]] = {}
-        self._posts_seen, self._fresh_until = -1, 0.0
-
-    def of(self, engine: Engine) -> dict[str, list[RisingWord]]:
-        with self._lock:
-            seen, started = engine.stats().documents_seen, time.monotonic()
-            if seen != self._posts_seen and started >= self._fresh_until:
-                rising = rising_words(*engine.recent_posts(), engine.classes)
-                self._words = {c: [RisingWord(**w._asdict()) for w in rising[c]] for c in rising}
-                self._posts_seen, self._fresh_until = seen, started + _RISING_SECONDS
-            return self._words
-
-
 def add_routes(api: Api) -> None:
-    rising = _RisingWords()
+    rising = Memo(lambda: _rising_words(api.engine()))
 
     @api.get("/sentiment", Need.READ, problems={404: "No such subject."}, tags=["Mood"])
     def sentiment(
@@ -113,8 +92,13 @@ def add_routes(api: Api) -> None:
             step=step,
             timeline=timeline,
             subjects=sorted(subjects, key=lambda entry: -entry.total),
-            rising=rising.of(engine),
+            rising=rising(),
         )
+
+
+def _rising_words(engine: Engine) -> dict[str, list[RisingWord]]:
+    rising = rising_words(*engine.recent_posts(), engine.classes).items()
+    return {label: [RisingWord(**word._asdict()) for word in words] for label, words in rising}
 
 
 def _shares(classes: Sequence[str], counts: Ints, corrected: Corrected | None) -> dict[str, Any]:

@@ -56,13 +56,14 @@ def correct(counts: Ints, errors: Ints) -> list[Corrected | None]:
     posts = np.maximum(counts.sum(axis=1, keepdims=True), 1)
     rates = _normalised(errors + 0.5)
     prior = _normalised(labelled + 1.0)
-    prior_spread = _spread(prior) * (1 / PRIOR_POSTS + 1 / posts[..., None])
-    surprise = counts / posts - np.einsum("pt,ptc->pc", prior, rates)
+    one_draw = _diagonal(prior) - prior[:, :, None] * prior[:, None, :]
+    prior_spread = one_draw * (1 / PRIOR_POSTS + 1 / posts[..., None])
+    surprise = counts / posts - np.vecmat(prior, rates)
     shares = prior
     for _ in range(2):  # The noise depends on the shares sought.
         # Each class's posts err at random, at rates that are themselves estimated from a sample.
         weights = shares / posts + shares**2 / (labelled + 1)
-        noise = np.einsum("pt,ptcd->pcd", weights, _spread(rates))
+        noise = _diagonal(np.vecmat(weights, rates)) - rates.mT @ (weights[..., None] * rates)
         shared = prior_spread @ rates
         # Shares sum to 1, which makes every covariance singular; adding 1 mends only that.
         gain = shared @ np.linalg.inv(rates.mT @ shared + noise + 1)
@@ -77,6 +78,5 @@ def _normalised(weights: np.ndarray) -> Floats:
     return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
 
 
-def _spread(shares: Floats) -> Floats:
-    """The covariance of one draw with these class probabilities."""
-    return shares[..., None] * (np.eye(shares.shape[-1]) - shares[..., None, :])
+def _diagonal(rows: Floats) -> Floats:
+    return rows[..., None] * np.eye(rows.shape[-1])

@@ -10,11 +10,20 @@ from opinionstream.text.tokeniser import Tokens, tokenise
 
 POSTS = 25_000
 """How far back to look. The latest fifth of these posts is compared with the rest."""
+CHARACTERS = 500
+"""How much of each post is read."""
 MIN_TEXTS = 3
 """Different texts that must use a word, so that one much-retweeted post cannot fill the list."""
 MIN_GROWTH = 2
 MIN_SURPRISE = 15.1
 """The log-likelihood ratio that chance reaches once in 10,000 words."""
+
+_NO_REASON = frozenset(
+    """rt :// an the and or but so if as at by for from in of on to with about is are was were be
+    been am do does did has have had will would it its it's this that these those there me my we
+    our us you your he his she her they their them i'm what when where who how too very just
+    """.split()  # noqa: SIM905
+)
 
 
 class Rising(NamedTuple):
@@ -28,7 +37,7 @@ def rising_words(
     texts: Sequence[str], labels: Ints, classes: Sequence[str], count: int = 10
 ) -> dict[str, list[Rising]]:
     """`texts` and their predicted `labels` come oldest first."""
-    tokens, labels = tokenise(texts[-POSTS:]), labels[-POSTS:]
+    tokens, labels = tokenise([text[:CHARACTERS] for text in texts[-POSTS:]]), labels[-POSTS:]
     is_late = np.arange(len(labels)) >= len(labels) - len(labels) // 5
     post_of = np.repeat(np.arange(len(labels)), np.diff(tokens.starts))
     _, first_token, word_of = np.unique(tokens.keys, return_index=True, return_inverse=True)
@@ -63,6 +72,6 @@ def _surprise(now: Ints, before: Ints, late_posts: int, early_posts: int) -> Flo
 
 
 def _spelling(tokens: Tokens, token: int) -> str:
-    """Empty for what gives no reason: punctuation, and the stand-ins for links and mentions."""
+    """Empty for what gives no reason: punctuation, links, mentions and English grammar words."""
     word = tokens.word(token)
-    return "" if word in ("rt", "://") or (word.isascii() and len(word) == 1) else word
+    return "" if word in _NO_REASON or (word.isascii() and len(word) == 1) else word

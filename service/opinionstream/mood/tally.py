@@ -29,7 +29,7 @@ LATEST = 1_000
 class Tables(NamedTuple):
     periods: Ints
     """[step, slot]: the period, counted from 1970, that each slot of the ring holds."""
-    errors: Ints
+    errors: NDArray[np.int16]
     """[step, slot, true class, predicted class]: the model's record at the period's last post."""
     counts: Ints
     """[row, step, slot, class]"""
@@ -57,7 +57,7 @@ class Tally:
         """The stream's own time. Were it the newest date, one stray post could hide the rest."""
         self._tables = Tables(
             periods=np.full(slots, -1),
-            errors=np.zeros((*slots, classes, classes), np.int64),
+            errors=np.zeros((*slots, classes, classes), np.int16),
             counts=np.zeros((1, *slots, classes), np.int64),
             totals=np.zeros((1, classes), np.int64),
             latest=np.zeros((1, LATEST), np.int32),
@@ -94,7 +94,9 @@ class Tally:
         slots = slots[periods[slots] > self._present // STEP_SECONDS[level] - PERIODS]
         slots = slots[counts[row, slots].any(axis=1)]
         starts = periods[slots] * STEP_SECONDS[level]
-        return Periods(starts, counts[row, slots], self._tables.errors[level, slots])
+        return Periods(
+            starts, counts[row, slots], self._tables.errors[level, slots].astype(np.int64)
+        )
 
     def state(self) -> State:
         tables = {name: np.array(table) for name, table in self._tables._asdict().items()}
@@ -133,7 +135,12 @@ def _note(totals: Ints, latest: NDArray[np.int32], seen: Ints, row: int, label: 
 
 @inline
 def _open(
-    periods: Ints, period_errors: Ints, counts: Ints, step: int, period: int, errors: Ints
+    periods: Ints,
+    period_errors: NDArray[np.int16],
+    counts: Ints,
+    step: int,
+    period: int,
+    errors: Ints,
 ) -> None:
     """Give the period its slot, unless a newer one has it."""
     slot = period % PERIODS

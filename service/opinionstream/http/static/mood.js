@@ -43,7 +43,7 @@ function showMood() {
   const figures = Object.entries(now.shares ?? {}).map(([label, share]) => {
     const value = corrected ? corrected[label] : { share };
     const figure = html("strong", {}, percent(value.share));
-    return html("div", { style: tone(label) }, figure, named(label, `${label} ${interval(value)}`));
+    return html("div", { style: tone(label) }, figure, named(label), html("small", {}, interval(value)));
   });
   if (now.posts) figures.push(html("small", {}, `of the latest ${whole(now.posts)} posts`));
   byId("now").replaceChildren(...figures);

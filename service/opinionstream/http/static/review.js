@@ -6,15 +6,21 @@ import { byId, empty, html, percent, tone } from "./elements.js";
 const SHOWN = 4;
 const FETCHED = 20;
 const MOST_FETCHED = 100;
+const STALE_MS = 30_000;
 
 const queue = [];
 const offered = new Set();
 let classes = [];
 let labelled = 0;
+let touched = Date.now();
 
-/** Tops the queue up at its end: the post being read never changes by itself. */
+/** Tops the queue up, and renews an idle one. The post being read never changes by itself. */
 export async function refreshReview(currentClasses = classes) {
   classes = currentClasses;
+  if (Date.now() - touched > STALE_MS) {
+    for (const post of queue.splice(1)) offered.delete(post.id);
+    touched = Date.now();
+  }
   if (queue.length > SHOWN) return;
   try {
     const { posts } = await call(`review?limit=${Math.min(FETCHED + offered.size, MOST_FETCHED)}`);
@@ -46,6 +52,7 @@ const choice = (key, name, style, onclick) =>
 
 function advance() {
   const post = queue.shift();
+  touched = Date.now();
   show();
   refreshReview();
   return post;

@@ -4,6 +4,7 @@ import { call } from "./client.js";
 import { bar, byId, empty, html, percent, tone } from "./elements.js";
 
 const TYPING_PAUSE_MS = 120;
+const FAINTEST = 0.25;
 
 let timer;
 
@@ -36,7 +37,7 @@ function marked(text, words) {
   const parts = [];
   let done = 0;
   for (const { start, end, label, weight } of words.toSorted((a, b) => a.start - b.start)) {
-    if (start < done) continue;
+    if (start < done || weight < FAINTEST * heaviest) continue;
     const style = { ...tone(label), "--strength": percent(0.08 + (0.3 * weight) / heaviest) };
     const title = `${label} +${weight.toFixed(2)}`;
     parts.push(slice(done, start), html("mark", { style, title }, slice(start, end)));

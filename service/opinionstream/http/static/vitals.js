@@ -3,9 +3,10 @@
 import { byId, compact, percent, svg, whole } from "./elements.js";
 
 const POINTS = 120;
+const AVERAGED = 5;
 
 const courses = { kappa: [], accuracy: [], throughput: [], lag: [] };
-let previous = null;
+const counts = [];
 
 export function showVitals(stats) {
   const labels = stats.window_labels ? `last ${whole(stats.window_labels)} labels` : "needs true labels";
@@ -17,12 +18,12 @@ export function showVitals(stats) {
 }
 
 function throughput({ documents_seen: seen, following }) {
-  const now = performance.now();
+  if (seen < counts.at(-1)?.seen) counts.length = 0;
   // A replica's count moves only when the learner publishes, so it measures from move to move.
-  if (previous && (now - previous.now < 500 || (following && seen === previous.seen))) return previous.rate;
-  const rate = previous && seen >= previous.seen ? (1000 * (seen - previous.seen)) / (now - previous.now) : null;
-  previous = { now, seen, rate };
-  return rate;
+  if (!following || seen !== counts.at(-1)?.seen) counts.push({ seen, time: performance.now() });
+  counts.splice(0, counts.length - AVERAGED);
+  const [first, last] = [counts[0], counts.at(-1)];
+  return last.time > first.time ? (1000 * (last.seen - first.seen)) / (last.time - first.time) : null;
 }
 
 function show(name, value, format, note) {
