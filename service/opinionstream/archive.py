@@ -63,13 +63,17 @@ def read(path: Path) -> Archive:
 
 def write(path: Path, data: bytes) -> None:
     """Replace the file in one step: a crash or a full disk leaves the old one whole."""
-    unfinished = path.with_name(f".{path.name}.unfinished")
+    if path.is_char_device() or path.is_fifo():
+        path.write_bytes(data)
+        return
+    target = path.resolve()
+    unfinished = target.with_name(f".{target.name}.unfinished")
     try:
         with unfinished.open("wb") as file:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        unfinished.replace(path)
+        unfinished.replace(target)
     except OSError as error:
         unfinished.unlink(missing_ok=True)
         raise OSError(error.errno, error.strerror, str(path)) from error

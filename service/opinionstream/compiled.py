@@ -10,25 +10,42 @@ from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import ir
-from numba.core import cgutils
+from numba.core import cgutils, event
 from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: bool) -> Function:
     """Compile on first use, keep the result on disk, and run without the GIL."""
     # Numba names its cache files after the function, and notices edits to its own file only.
     function.__qualname__ += f"_{_checksum_with_imports(function.__module__):08x}"
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    compiler = numba.njit(cache=True, nogil=True, error_model="numpy", **options)
+    return cast(Function, compiler(function))
+
+
+def in_place(function: Function) -> Function:
+    """A kernel that allocates nothing, which spares its loops all reference counting."""
+    return kernel(function, _nrt=False)
 
 
 def inline(function: Function) -> Function:
-    """A step of a kernel that runs per byte or per feature, where a call would cost too much.
-
-    It may not allocate, which spares it the reference counting of its array arguments.
-    """
+    """A step of a kernel, compiled into its caller. Like `in_place`, it may not allocate."""
     return cast(Function, numba.njit(forceinline=True, error_model="numpy", _nrt=False)(function))
+
+
+def on_first_compilation(tell: Callable[[], None]) -> None:
+    """Call `tell` once, when a kernel turns out not to be in the cache."""
+    tell_once = cache(tell)
+
+    class Listener(event.Listener):  # type: ignore[misc]
+        def on_start(self, _: object) -> None:
+            tell_once()
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    event.register("numba:compile", Listener())
 
 
 @cache

@@ -9,6 +9,7 @@ import typer
 
 from opinionstream.cli.console import console
 from opinionstream.cli.options import with_settings
+from opinionstream.compiled import on_first_compilation
 from opinionstream.errors import UserError
 
 COMMANDS = (
@@ -30,6 +31,7 @@ def main() -> None:
     # Only the command that is called is imported: the others' libraries take a second to load.
     for name in [name for name in sys.argv[1:2] if name in COMMANDS] or COMMANDS:
         app.command(name)(with_settings(getattr(import_module(f"{__name__}.{name}"), name)))
+    on_first_compilation(_say_compiling)
     try:
         app(prog_name="opinionstream")
     except UserError as error:
@@ -50,6 +52,10 @@ def _opinionstream(
     ] = False,
 ) -> None:
     """Label the sentiment of a live stream of posts. Start with `opinionstream demo`."""
+
+
+def _say_compiling() -> None:
+    console.print("Compiling the model's kernels. This happens once, and takes up to a minute.")
 
 
 def _fail(message: str) -> None:

@@ -25,7 +25,7 @@ from opinionstream.models.interface import UNLABELLED
 from opinionstream.models.linear import LinearModel
 from opinionstream.mood import Mood
 from opinionstream.records import Feedback, Record
-from opinionstream.settings.model import ModelSettings
+from opinionstream.settings.model import ModelSettings, Strategy
 from opinionstream.text.tokeniser import tokenise
 
 KIND = "engine"
@@ -64,6 +64,8 @@ class Engine:
         state = archive.state
         if archive.kind == linear.KIND:
             engine = cls(tuple(state["classes"]), settings or ModelSettings())
+            if engine.settings.strategy != Strategy.ANCHORED:
+                raise UserError("only anchored can start from a retrained model; drop --strategy")
             engine.promote(LinearModel.from_state(state))
             return engine
         stored = ModelSettings(**state["settings"])
@@ -72,6 +74,8 @@ class Engine:
         )
         engine.mood = Mood.from_state(engine.classes, state["mood"])
         engine._predicted[:], engine._labels_seen = state["predicted"], state["labels_seen"]
+        engine._promotions.load(state["promotions"])
+        engine._learner.heed(engine.retrained)
         for name, part in engine._parts().items():
             part.load(state[name])
         return engine
@@ -82,6 +86,7 @@ class Engine:
             "classes": list(self.classes),
             "settings": self.settings.model_dump(mode="json"),
             "mood": self.mood.state(),
+            "promotions": self._promotions.state(),
             "predicted": self._predicted.tolist(),
             "labels_seen": self._labels_seen,
         }
@@ -149,10 +154,12 @@ class Engine:
     def promote(self, model: LinearModel) -> None:
         with self._lock:
             self._promotions.promote(model)
+            self._learner.heed(model)
 
     def rollback(self) -> None:
         with self._lock:
             self._promotions.rollback()
+            self._learner.heed(self.retrained)
 
     # Reading
 
@@ -244,12 +251,11 @@ class Engine:
         with self._lock:
             return self._learner.has_learned(texts)
 
-    def _parts(self) -> dict[str, Learner | RecentPosts | QualityWindow | Promotions | Repeats]:
+    def _parts(self) -> dict[str, Learner | RecentPosts | QualityWindow | Repeats]:
         return {
             "learner": self._learner,
             "recent": self._recent,
             "quality": self._quality,
-            "promotions": self._promotions,
             "feedback_texts": self._feedback_texts,
         }
 

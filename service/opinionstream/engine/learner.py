@@ -11,6 +11,7 @@ from opinionstream.engine.repeats import Repeats
 from opinionstream.models.adastream import AdaStream
 from opinionstream.models.anchored import Anchored
 from opinionstream.models.interface import UNLABELLED, Lesson, Reading, StreamingModel
+from opinionstream.models.linear import LinearModel
 from opinionstream.settings.model import ModelSettings, Strategy
 from opinionstream.text.tokeniser import tokenise
 
@@ -65,6 +66,10 @@ class Learner:
             reading = self.model.read(self._texts)
             self._learn(reading, np.array(self._labels), np.array(self._representative))
             self._texts, self._labels, self._representative = [], [], []
+
+    def heed(self, adviser: LinearModel | None) -> None:
+        self.model.heed(adviser)
+        self.version += 1
 
     def has_learned(self, texts: Sequence[str]) -> Flags:
         waiting = [t for t, c in zip(self._texts, self._labels, strict=True) if c != UNLABELLED]

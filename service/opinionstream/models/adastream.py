@@ -15,6 +15,7 @@ from opinionstream.archive import State
 from opinionstream.arrays import Floats, Ints
 from opinionstream.compiled import inline, kernel
 from opinionstream.models.interface import UNLABELLED, Lesson, Reading, softmax
+from opinionstream.models.linear import LinearModel
 from opinionstream.models.vocabulary import (
     ABSENT,
     Table,
@@ -90,6 +91,9 @@ class AdaStream:
             return 0, 0
         accepted = self._absorb(reading, reading.probabilities.argmax(axis=1), self._alpha)
         return accepted, len(reading.texts) - accepted
+
+    def heed(self, adviser: LinearModel | None) -> None:
+        """The paper's strategies take no advice."""
 
     def token_weights(self, reading: Reading) -> Floats:
         pseudocount, totals = self._smoothing()

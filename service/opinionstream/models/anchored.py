@@ -1,26 +1,189 @@
-"""The default strategy: true labels, with the lexicon as their prior."""
+"""The default strategy: an aged Naive Bayes that teaches itself, anchored to its true labels."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from math import log, sqrt
 
 import numpy as np
+from numpy.typing import NDArray
 
-from opinionstream.arrays import Floats
-from opinionstream.models.adastream import AdaStream
-from opinionstream.models.interface import Reading, softmax
-from opinionstream.settings.model import ModelSettings, Strategy
-from opinionstream.text.lexicon import CLASS_SIGNS, polarities
+from opinionstream.archive import State
+from opinionstream.arrays import Floats, Ints
+from opinionstream.models.adviser import Adviser
+from opinionstream.models.calibration import EXAMPLES, Calibration
+from opinionstream.models.counts import SELF, TRUE, AgedCounts
+from opinionstream.models.drift import DriftDetector
+from opinionstream.models.evidence import SOURCES, Weigher
+from opinionstream.models.interface import UNLABELLED, Lesson, Reading
+from opinionstream.models.linear import LinearModel
+from opinionstream.models.logistic import probabilities
+from opinionstream.settings.model import ModelSettings
+from opinionstream.text.features import distinct_features, weights_per_token
+from opinionstream.text.lexicon import senses
+from opinionstream.text.tokeniser import tokenise
+
+_SELF_HALF_LIFE = 50_000  # posts
+_TRUE_HALF_LIFE = 200_000  # newer true labels, so that they never fade to nothing
+_LABELS_KEPT_IN_DRIFT = 200
+_SHARPNESS = 1.5  # of the teacher's probabilities, when they serve as labels
+# A table must grow by this share, and by this many texts, before it is worth calibrating again.
+_REFIT_SHARE, _REFIT_TEXTS = np.array([0.1, 0.25]), np.array([0, 200])
 
 
-class Anchored(AdaStream):
+@dataclass(slots=True)
+class AnchoredReading(Reading):
+    polarities: NDArray[np.int8]
+    evidence: Floats
+    guesses: Floats
+    """The teacher's probabilities."""
+
+
+class Anchored:
+    uses_labels = True
+
     def __init__(self, classes: tuple[str, ...], settings: ModelSettings) -> None:
-        super().__init__(
-            len(classes), settings.model_copy(update={"strategy": Strategy.MNB_BASELINE})
-        )
-        self._signs: Floats = np.array([CLASS_SIGNS.get(name, 0.0) for name in classes])
+        self._self_trains = settings.self_training
+        default_decay = log(2) * settings.batch_size / _SELF_HALF_LIFE
+        self._decay = default_decay if settings.decay is None else settings.decay
+        self._one_hot = np.eye(len(classes))
+        self._counts = AgedCounts(len(classes), settings.max_features)
+        self._weigher = Weigher(classes, self._counts.vocabulary)
+        self._calibration = Calibration(self._weigher.neutral)
+        self._detector = DriftDetector(len(classes))
+        self._adviser: Adviser | None = None
+        self._since_fit = np.zeros(2)
+        self.vocabulary = self._counts.vocabulary
 
-    def read(self, texts: Sequence[str]) -> Reading:
-        reading = super().read(texts)
-        total = np.append(0, np.cumsum(np.round(polarities(reading.tokens).astype(float) * 8)))
-        lean = np.diff(total[reading.tokens.starts])[:, None] * self._signs / 24
-        reading.probabilities = softmax(np.log(reading.probabilities + 1e-30) + lean)
+    @property
+    def drifts(self) -> int:
+        return self._detector.drifts
+
+    @property
+    def drifting(self) -> bool:
+        return self._detector.drifting
+
+    def read(self, texts: Sequence[str]) -> AnchoredReading:
+        reading = self._read(texts, left_out=np.zeros((len(texts), len(self._one_hot))))
+        if adviser := self._adviser:
+            tokens = reading.tokens
+            reading.probabilities, reading.guesses = adviser.advise(
+                tokens, reading.probabilities, reading.guesses
+            )
+            reading.coverage = np.maximum(reading.coverage, adviser.model.coverage(tokens))
+        if not reading.coverage.all():
+            reading.probabilities[reading.coverage == 0] = self._calibration.class_prior
         return reading
+
+    def learn_seed(self, reading: AnchoredReading, lesson: Lesson) -> None:
+        self._learn_labels(reading, lesson, is_seed=True)
+        predicted = self._calibrate()
+        self._detector.start_from(self._calibration.examples.last("label"), predicted)
+
+    def learn(self, reading: AnchoredReading, lesson: Lesson) -> tuple[int, int]:
+        unlabelled, alarms = lesson.labels == UNLABELLED, 0
+        if not unlabelled.all():
+            fair = ~unlabelled & lesson.novel & lesson.representative
+            alarms = self._detector.observe(
+                lesson.labels[fair], reading.probabilities[fair].argmax(1)
+            )
+            self._forget(alarms)
+            self._learn_labels(reading, lesson, is_seed=False)
+        self._counts.age(SELF, self._decay * lesson.timepoints)
+        offered = unlabelled & self._self_trains
+        accepted = np.flatnonzero(offered & lesson.novel & (reading.coverage > 0))
+        guesses = reading.guesses[accepted] ** _SHARPNESS
+        guesses /= (guesses @ np.ones(len(self._one_hot)))[:, None]
+        self._counts.add(SELF, reading, accepted, guesses)
+        self._since_fit[SELF] += len(accepted)
+        if alarms or (self._since_fit > _REFIT_SHARE * self._counts.texts + _REFIT_TEXTS).any():
+            self._calibrate()
+        return len(accepted), int(offered.sum()) - len(accepted)
+
+    def heed(self, adviser: LinearModel | None) -> None:
+        self._adviser = Adviser(adviser) if adviser else None
+        self._calibrate()
+
+    def token_weights(self, reading: AnchoredReading) -> Floats:
+        """For one text. Each feature is weighed as a text of its own."""
+        count = len(reading.slots)
+        alone = reading.features._replace(starts=np.arange(count + 1))
+        left_out = np.zeros((count, len(self._one_hot)))
+        evidence, _ = self._weigher.weigh(
+            alone, reading.slots, reading.polarities, left_out, self._counts.scales
+        )
+        per_feature = self._calibration.student[: len(SOURCES)] @ evidence / sqrt(max(count, 1))
+        weights = weights_per_token(reading.tokens, reading.features, per_feature)
+        if self._adviser:
+            return self._adviser.token_weights(reading.tokens, weights)
+        return weights
+
+    def word_counts(self, slots: Ints) -> Floats:
+        return self._counts.of_words(slots)
+
+    def state(self) -> State:
+        return {
+            "counts": self._counts.state(),
+            "calibration": self._calibration.state(),
+            "detector": self._detector.state(),
+            "since_fit": self._since_fit.copy(),
+            "adviser": self._adviser and self._adviser.state(),
+        }
+
+    def load(self, state: State) -> None:
+        self._counts.load(state["counts"])
+        self._calibration.load(state["calibration"])
+        self._detector.load(state["detector"])
+        self._since_fit[:] = state["since_fit"]
+        if self._adviser:
+            self._adviser.load(state["adviser"])
+
+    def _read(self, texts: Sequence[str], left_out: Floats) -> AnchoredReading:
+        tokens = tokenise(texts)
+        words, polarities = senses(tokens)
+        features = distinct_features(tokens, pairs=True, words=words)
+        slots = self.vocabulary.find(features.keys)
+        evidence, coverage = self._weigher.weigh(
+            features, slots, polarities, left_out, self._counts.scales
+        )
+        scores = probabilities(evidence, self._calibration.student)
+        guesses = probabilities(evidence, self._calibration.teacher)
+        return AnchoredReading(
+            texts, tokens, features, slots, scores, coverage, polarities, evidence, guesses
+        )
+
+    def _learn_labels(self, reading: Reading, lesson: Lesson, *, is_seed: bool) -> None:
+        texts = np.flatnonzero((lesson.labels != UNLABELLED) & lesson.novel)
+        self._counts.age(TRUE, log(2) * len(texts) / _TRUE_HALF_LIFE)
+        self._counts.add(TRUE, reading, texts, self._one_hot[lesson.labels[texts]])
+        self._since_fit[TRUE] += len(texts)
+        fair = texts[lesson.representative[texts]]
+        if is_seed:  # it may be sorted by class, so its examples are drawn from all over it
+            fair = fair[np.argsort(reading.tokens.fingerprints[fair])]
+        fair = fair[-EXAMPLES:]
+        examples = [reading.texts[n] for n in fair.tolist()]
+        self._calibration.remember(
+            examples, lesson.labels[fair], self._counts.clock[TRUE], is_seed=is_seed
+        )
+
+    def _forget(self, alarms: int) -> None:
+        """Each alarm halves the past. They stop by themselves once the model is right again."""
+        spare = log(max(self._counts.texts[TRUE] / _LABELS_KEPT_IN_DRIFT, 1))
+        self._counts.age(TRUE, min(alarms * log(2), spare))
+        self._counts.age(SELF, alarms * log(2))
+        examples = self._calibration.examples
+        examples.keep_last(max(len(examples) >> alarms, _LABELS_KEPT_IN_DRIFT))
+
+    def _calibrate(self) -> Ints:
+        """Returns what the model would predict for its examples had it not learned them."""
+        examples = self._calibration.examples
+        own_weight = self._counts.stored_weight(TRUE, examples.last("clock"))
+        labels = examples.last("label")
+        left_out = self._one_hot[labels] * own_weight[:, None]
+        reading = self._read(examples.last("text").tolist(), left_out)
+        self._calibration.fit(reading.evidence)
+        scores = probabilities(reading.evidence, self._calibration.student)
+        if self._adviser:
+            guesses = probabilities(reading.evidence, self._calibration.teacher)
+            self._adviser.fit(reading.tokens, labels, scores, guesses, self._counts.texts[TRUE])
+        self._since_fit[:] = 0
+        return scores.argmax(axis=1)

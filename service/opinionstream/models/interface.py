@@ -8,6 +8,7 @@ import numpy as np
 
 from opinionstream.archive import State
 from opinionstream.arrays import Flags, Floats, Ints
+from opinionstream.models.linear import LinearModel
 from opinionstream.models.vocabulary import Vocabulary
 from opinionstream.text.features import Features
 from opinionstream.text.tokeniser import Tokens
@@ -62,6 +63,9 @@ class StreamingModel(Protocol[ModelReading]):
 
     def learn(self, reading: ModelReading, lesson: Lesson) -> tuple[int, int]:
         """Adapt to one batch. Returns how many self-labelled texts were accepted and rejected."""
+
+    def heed(self, adviser: LinearModel | None) -> None:
+        """Take a retrained model's opinion into account from now on, or stop doing so."""
 
     def token_weights(self, reading: ModelReading) -> Floats:
         """What each token adds to the log-odds of each class."""

@@ -27,8 +27,9 @@ _CACHE_LINE = 64
 class Table(NamedTuple):
     keys: Keys
     rows: NDArray[Any]
+    """One more than there are slots: row ABSENT stays zero, which saves readers a branch."""
     names: Bytes
-    """Words in UTF-8. Pairs, and words too long to fit, have no name."""
+    """Words in UTF-8. Pairs, negated words and words too long to fit have no name."""
     size: Ints
     """One number: the slots in use."""
 
@@ -38,7 +39,7 @@ class Vocabulary:
         slots = capacity // WAYS * WAYS
         self.table = Table(
             aligned_zeros((slots,), np.uint64),
-            aligned_zeros((slots, columns), dtype),
+            aligned_zeros((slots + 1, columns), dtype),
             np.zeros((slots, _NAME_BYTES), np.uint8),
             np.zeros(1, np.int64),
         )
@@ -115,9 +116,18 @@ def claim(
         table.keys[slot] = key
         clear_row(table, slot)
         table.names[slot, 0] = 0
-        if not features.is_pair[feature]:
+        if key == tokens.keys[features.tokens[feature]]:
             _write_name(table.names[slot], tokens, features.tokens[feature])
     return slot
+
+
+@inline
+def expect(table: Table, key: np.uint64) -> None:
+    """Start loading the rows that `claim` will compare for a new key."""
+    width = table.rows.shape[1]
+    first = bucket_of(table.keys, key) * width
+    for cell in range(first, first + WAYS * width, _CACHE_LINE // table.rows.itemsize):
+        prefetch(table.rows, cell)
 
 
 @inline

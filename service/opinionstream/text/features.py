@@ -23,8 +23,10 @@ class Features(NamedTuple):
     counts: NDArray[np.int32]
 
 
-def distinct_features(tokens: Tokens, *, pairs: bool) -> Features:
-    return Features(*_distinct_features(tokens.starts, tokens.keys, pairs))
+def distinct_features(tokens: Tokens, *, pairs: bool, words: Keys | None = None) -> Features:
+    """`words` gives the tokens other keys to stand alone under. Pairs always use their own."""
+    words = tokens.keys if words is None else words
+    return Features(*_distinct_features(tokens.starts, tokens.keys, words, pairs))
 
 
 def weights_per_token(tokens: Tokens, features: Features, weights: Floats) -> Floats:
@@ -38,7 +40,7 @@ def weights_per_token(tokens: Tokens, features: Features, weights: Floats) -> Fl
 
 @kernel
 def _distinct_features(
-    starts: Ints, words: Keys, pairs: bool
+    starts: Ints, tokens: Keys, words: Keys, pairs: bool
 ) -> tuple[Ints, Keys, NDArray[np.int32], Flags, NDArray[np.int32]]:
     most = 2 * len(words)
     found = Features(
@@ -59,7 +61,7 @@ def _distinct_features(
         for token in range(starts[text], starts[text + 1]):
             count = _add(found, index, first, count, words[token], token, False)
             if pairs and token > starts[text]:
-                key = chained(words[token - 1], words[token])
+                key = chained(tokens[token - 1], tokens[token])
                 count = _add(found, index, first, count, key, token, True)
         found.starts[text + 1] = count
     return (
@@ -98,6 +100,3 @@ def _add(
         1,
     )
     return count + 1
-
-
-pair_key = chained

@@ -1,43 +1,117 @@
-"""What is known about words before any label: their polarity."""
+"""What is known about words before any label: their polarity, and which of them negate.
+
+Polarities are those of VADER (Hutto and Gilbert, 2014), in tenths from -40 to 40.
+"""
 
 from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from opinionstream.arrays import Floats32, Ints, Keys
-from opinionstream.compiled import kernel
+from opinionstream.arrays import Ints, Keys
+from opinionstream.compiled import inline, kernel
+from opinionstream.text.keys import chained
 from opinionstream.text.tokeniser import Tokens, tokenise
 
 CLASS_SIGNS = {"negative": -1.0, "neutral": 0.0, "positive": 1.0}
 """The classes that polarity says something about."""
+STRONGEST = 40
+
+_NEGATION_SCOPE = 3  # words
+_NEGATED = np.uint64(0x6E6F74)
+_NEGATES, _ENDS_NEGATION = 1, 2
+
+_CONTRACTIONS = "ai are ca could did do does had has have is must need should was were wo would"
+_NEGATIONS = [
+    *"not no never without nothing nobody none nor neither cannot hardly".split(),  # noqa: SIM905
+    *(verb + ending for verb in _CONTRACTIONS.split() for ending in ("n't", "nt")),
+    # German, French, Spanish, Portuguese, Italian and Dutch
+    *"nicht kein keine keinen nie pas jamais nunca não nem niet geen nooit".split(),  # noqa: SIM905
+]
+_CLAUSE_ENDS = ["but", *'!?.,"…']
 
 
 class Lexicon(NamedTuple):
+    """An open-addressed hash table."""
+
     keys: Keys
-    polarities: Floats32
+    polarities: NDArray[np.int8]
+    roles: NDArray[np.int8]
 
 
-def polarities(tokens: Tokens) -> Floats32:
-    return _polarities(*_lexicon(), tokens.starts, tokens.keys)
+class Senses(NamedTuple):
+    """Each token in its context: after a negation, a word has another key and leans back."""
+
+    keys: Keys
+    polarities: NDArray[np.int8]
+
+
+def senses(tokens: Tokens) -> Senses:
+    return Senses(*_senses(*_lexicon(), tokens.starts, tokens.keys))
 
 
 @cache
 def _lexicon() -> Lexicon:
+    polarity_of = _vader_polarities()
+    role_of = dict.fromkeys(_NEGATIONS, _NEGATES) | dict.fromkeys(_CLAUSE_ENDS, _ENDS_NEGATION)
+    size = 1 << (4 * len(polarity_of)).bit_length()
+    lexicon = Lexicon(np.zeros(size, np.uint64), np.zeros(size, np.int8), np.zeros(size, np.int8))
+    for column, values in ((lexicon.polarities, polarity_of), (lexicon.roles, role_of)):
+        column[_insert(lexicon.keys, tokenise(list(values)).keys)] = list(values.values())
+    return lexicon
+
+
+def _vader_polarities() -> dict[str, int]:
+    """The entries that are one whole token. Of two spellings of a token, the plainer counts."""
     lines = (files("vaderSentiment") / "vader_lexicon.txt").read_text("utf-8").splitlines()
-    words, values = zip(*(line.split("\t")[:2] for line in lines), strict=True)
-    tokens = tokenise(words)
-    single = np.diff(tokens.starts) == 1
-    keys, first = np.unique(tokens.keys[tokens.starts[:-1][single]], return_index=True)
-    return Lexicon(keys, np.array(values, np.float32)[single][first])
+    entries = sorted((line.split("\t")[:2] for line in lines), key=lambda entry: -len(entry[0]))
+    tokens = tokenise([word for word, _ in entries])
+    found = {}
+    for (word, polarity), token, count in zip(
+        entries, tokens.starts.tolist(), np.diff(tokens.starts).tolist(), strict=False
+    ):
+        if count == 1 and tokens.spans[token].tolist() == [0, len(word)]:
+            found[tokens.word(token)] = round(10 * float(polarity))
+    return found
+
+
+@inline
+def _place(keys: Keys, key: np.uint64) -> np.uint64:
+    """Where the key is, or the empty slot where it would go."""
+    mask = np.uint64(len(keys) - 1)
+    slot = (key >> np.uint64(1)) & mask
+    while (keys[slot] != key) & (keys[slot] != 0):
+        slot = (slot + np.uint64(1)) & mask
+    return slot
 
 
 @kernel
-def _polarities(keys: Keys, values: Floats32, starts: Ints, words: Keys) -> Floats32:
-    found = np.zeros(len(words), np.float32)
-    for token, word in enumerate(words):
-        at = np.searchsorted(keys, word)
-        if at < len(keys) and keys[at] == word:
-            found[token] = values[at]
-    return found
+def _insert(keys: Keys, words: Keys) -> Ints:
+    slots = np.empty(len(words), np.int64)
+    for at, word in enumerate(words):
+        slots[at] = _place(keys, word)
+        keys[slots[at]] = word
+    return slots
+
+
+@kernel
+def _senses(
+    keys: Keys, polarities: NDArray[np.int8], roles: NDArray[np.int8], starts: Ints, words: Keys
+) -> tuple[Keys, NDArray[np.int8]]:
+    found = Senses(words.copy(), np.empty(len(words), np.int8))
+    for text in range(len(starts) - 1):
+        scope = 0
+        for token in range(starts[text], starts[text + 1]):
+            slot = _place(keys, words[token])
+            found.polarities[token] = polarities[slot]
+            scope *= roles[slot] != _ENDS_NEGATION
+            if scope:
+                # "Not bad" is milder than "good".
+                found.polarities[token] = int(-polarities[slot] / 2)
+                found.keys[token] = chained(_NEGATED, words[token])
+                scope -= 1
+            if roles[slot] == _NEGATES:
+                scope = _NEGATION_SCOPE
+    return found.keys, found.polarities

@@ -1,0 +1,56 @@
+"""A promoted, retrained model in the service of `anchored`: as a co-teacher and a second opinion."""
+
+import numpy as np
+
+from opinionstream.archive import State
+from opinionstream.arrays import Floats, Ints
+from opinionstream.models.linear import LinearModel
+from opinionstream.models.logistic import Belief, fit, probabilities
+from opinionstream.text.tokeniser import Tokens
+
+_TEACHING_SHARE = 0.5
+_FIRMNESS = 20.0  # it takes a few hundred labels to move a share far
+
+
+class Adviser:
+    """Its say starts from a guess, then follows how it does on labels that it has not learned."""
+
+    def __init__(self, model: LinearModel) -> None:
+        self.model = model
+        self._in_score, self._in_teaching = np.zeros((2, 2 + len(model.classes)))
+
+    def fit(
+        self, tokens: Tokens, labels: Ints, student: Floats, teacher: Floats, own_labels: float
+    ) -> None:
+        opinion, unseen = self.model.predict_proba(tokens), ~self.model.has_learned(tokens)
+        # On the same labels the streaming model scores better, so only a surplus earns a say.
+        score_share = max(1 - 2 * own_labels / len(self.model.learned), 0)
+        biases = np.zeros(len(self.model.classes))
+        for parameters, own, share in (
+            (self._in_score, student, score_share),
+            (self._in_teaching, teacher, _TEACHING_SHARE),
+        ):
+            belief = Belief(np.r_[1 - share, share, biases], np.full(len(parameters), _FIRMNESS))
+            parameters[:] = fit(_side_by_side(own, opinion)[unseen], labels[unseen], belief)
+
+    def advise(self, tokens: Tokens, student: Floats, teacher: Floats) -> tuple[Floats, Floats]:
+        """The student's and the teacher's probabilities, with this model's opinion mixed in."""
+        opinion = self.model.predict_proba(tokens)
+        return (
+            probabilities(_side_by_side(student, opinion), self._in_score),
+            probabilities(_side_by_side(teacher, opinion), self._in_teaching),
+        )
+
+    def token_weights(self, tokens: Tokens, student: Floats) -> Floats:
+        weights: Floats = self._in_score[0] * student
+        return weights + float(self._in_score[1]) * self.model.token_weights(tokens)
+
+    def state(self) -> State:
+        return {"in_score": self._in_score.copy(), "in_teaching": self._in_teaching.copy()}
+
+    def load(self, state: State) -> None:
+        self._in_score[:], self._in_teaching[:] = state["in_score"], state["in_teaching"]
+
+
+def _side_by_side(own: Floats, opinion: Floats) -> Floats:
+    return np.log(np.maximum(np.stack([own, opinion], axis=1), 1e-9))

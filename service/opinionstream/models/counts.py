@@ -1,0 +1,148 @@
+"""The two aged count tables of `anchored`: one under true labels, one under its own."""
+
+from math import exp
+from typing import NamedTuple
+
+import numpy as np
+
+from opinionstream.archive import State
+from opinionstream.arrays import Floats, Ints
+from opinionstream.compiled import in_place
+from opinionstream.models.interface import Reading
+from opinionstream.models.vocabulary import (
+    ABSENT,
+    PREFETCH_DISTANCE,
+    Table,
+    Vocabulary,
+    claim,
+    expect,
+)
+from opinionstream.text.features import Features
+from opinionstream.text.tokeniser import Tokens
+
+TRUE, SELF = 0, 1
+
+_LARGEST_WEIGHT = 1e6
+_FADED = 1e-3
+_WORTH = np.array([4.0, 1.0])  # when a bucket is full, a true label outweighs several guesses
+_LONGEST_STEP = 30.0  # everything has faded after this much ageing; more would overflow
+
+
+class Scales(NamedTuple):
+    """Per class, the factor that gives present weights and makes the classes' totals equal.
+
+    They are tuples because the compiler then knows how many classes there are, and unrolls.
+    """
+
+    true: tuple[float, ...]
+    guessed: tuple[float, ...]
+    labels: float
+
+
+class AgedCounts:
+    """A feature's row holds its count per class in the TRUE table, then in the SELF table.
+
+    Ageing gives the next text more weight instead of touching the counts, so it costs nothing.
+    """
+
+    def __init__(self, class_count: int, capacity: int) -> None:
+        self.vocabulary = Vocabulary(capacity, 2 * class_count, np.float32)
+        self.clock = np.zeros(2)
+        """Per table, all its ageing so far: a text's weight is e^(clock then − clock now)."""
+        self.texts = np.zeros(2)
+        """Per table, the present weight of all its texts."""
+        self._next_weight = np.ones(2)
+        self._totals = np.zeros((2, class_count))
+        self._scales: Scales | None = None
+
+    def age(self, table: int, amount: float) -> None:
+        amount = min(amount, _LONGEST_STEP)
+        self.clock[table] += amount
+        self.texts[table] *= exp(-amount)
+        self._next_weight[table] *= exp(amount)
+        if self._next_weight[table] > _LARGEST_WEIGHT:
+            shrink = 1 / self._next_weight
+            self.vocabulary.rescale(self._per_column(shrink), self._per_column(_WORTH), _FADED)
+            self._totals *= shrink[:, None]
+            self._next_weight[:] = 1
+        self._scales = None
+
+    def add(self, table: int, reading: Reading, texts: Ints, shares: Floats) -> None:
+        """Count these texts of the reading, each split over the classes by its row of `shares`."""
+        self.texts[table] += len(texts)
+        _credit(
+            self.vocabulary.table,
+            reading.tokens,
+            reading.features,
+            reading.slots,
+            texts,
+            shares * self._next_weight[table],
+            table * shares.shape[1],
+            self._per_column(_WORTH / self._next_weight),
+            self._totals[table],
+        )
+        self._scales = None
+
+    def stored_weight(self, table: int, clock_then: Floats) -> Floats:
+        """What texts added at these times have put into the rows."""
+        weight: Floats = self._next_weight[table] * np.exp(clock_then - self.clock[table])
+        return weight
+
+    @property
+    def scales(self) -> Scales:
+        if self._scales is None:
+            unit = self._next_weight[:, None]
+            totals = self._totals + unit
+            true, guessed = (totals.mean(axis=1, keepdims=True) / totals / unit).tolist()
+            self._scales = Scales(tuple(true), tuple(guessed), float(self.texts[TRUE]))
+        return self._scales
+
+    def of_words(self, slots: Ints) -> Floats:
+        """Present weights per class, with both tables together."""
+        present: Floats = self.vocabulary.table.rows[slots] * self._per_column(
+            _WORTH / self._next_weight
+        )
+        return present.reshape(len(slots), 2, self._totals.shape[1]).sum(axis=1)
+
+    def state(self) -> State:
+        return {
+            "vocabulary": self.vocabulary.state(),
+            "clock": self.clock.copy(),
+            "texts": self.texts.copy(),
+            "next_weight": self._next_weight.copy(),
+            "totals": self._totals.copy(),
+        }
+
+    def load(self, state: State) -> None:
+        self.vocabulary.load(state["vocabulary"])
+        self.clock[:], self.texts[:] = state["clock"], state["texts"]
+        self._next_weight[:], self._totals[:] = state["next_weight"], state["totals"]
+        self._scales = None
+
+    def _per_column(self, per_table: Floats) -> Floats:
+        return per_table.repeat(self._totals.shape[1])
+
+
+@in_place
+def _credit(
+    table: Table,
+    tokens: Tokens,
+    features: Features,
+    slots: Ints,
+    texts: Ints,
+    amounts: Floats,
+    first_column: int,
+    worth: Floats,
+    totals: Floats,
+) -> None:
+    for n, text in enumerate(texts):
+        first, end = features.starts[text], features.starts[text + 1]
+        for feature in range(first, end):
+            ahead = feature + PREFETCH_DISTANCE
+            if ahead < len(slots) and slots[ahead] == ABSENT:
+                expect(table, features.keys[ahead])
+            slot = np.uint64(claim(table, tokens, features, feature, slots[feature], worth))
+            for c in range(len(totals)):
+                table.rows[slot, np.uint64(first_column + c)] += amounts[n, c]
+        for c in range(len(totals)):
+            totals[c] += amounts[n, c] * (end - first)

@@ -1,0 +1,84 @@
+"""Multinomial logistic regression with one weight per source of evidence and a bias per class."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from opinionstream.arrays import Floats, Ints
+from opinionstream.compiled import inline, kernel
+
+_NEWTON_STEPS = 20
+_CONVERGED = 1e-2
+
+
+class Belief(NamedTuple):
+    """What the weights, followed by the biases, are taken to be before any label."""
+
+    mean: Floats
+    precision: Floats
+
+
+@kernel
+def probabilities(evidence: Floats, parameters: Floats) -> Floats:
+    """`parameters` holds a weight for each source, then a bias for each class."""
+    found = np.empty((len(evidence), evidence.shape[2]))
+    for text in range(len(evidence)):
+        _softmax(evidence, text, parameters, found)
+    return found
+
+
+def fit(evidence: Floats, labels: Ints, belief: Belief) -> Floats:
+    """Logistic regression by Newton's method, held toward the belief while labels are few."""
+    # From zero the steps fall short instead of overshooting, so no line search is needed.
+    parameters = np.zeros_like(belief.mean)
+    for _ in range(_NEWTON_STEPS):
+        gradient, hessian = _derivatives(evidence, labels, probabilities(evidence, parameters))
+        gradient += belief.precision * (parameters - belief.mean)
+        step = np.linalg.solve(hessian + np.diag(belief.precision), gradient)
+        parameters -= step
+        if np.abs(step).max() < _CONVERGED:
+            break
+    return parameters
+
+
+@inline
+def _softmax(evidence: Floats, text: int, parameters: Floats, out: Floats) -> None:
+    _, sources, classes = evidence.shape
+    highest, total = -np.inf, 0.0
+    for c in range(classes):
+        logit = parameters[sources + c]
+        for source in range(sources):
+            logit += parameters[source] * evidence[text, source, c]
+        out[text, c], highest = logit, max(highest, logit)
+    for c in range(classes):
+        out[text, c] = np.exp(out[text, c] - highest)
+        total += out[text, c]
+    for c in range(classes):
+        out[text, c] /= total
+
+
+@kernel
+def _derivatives(evidence: Floats, labels: Ints, predicted: Floats) -> tuple[Floats, Floats]:
+    """The gradient and the Hessian of the log loss."""
+    texts, sources, classes = evidence.shape
+    size = sources + classes
+    gradient, hessian = np.zeros(size), np.zeros((size, size))
+    expected, centred = np.empty(size), np.empty(size)
+    for text in range(texts):
+        for source in range(sources):
+            expected[source] = 0.0
+            for c in range(classes):
+                expected[source] += predicted[text, c] * evidence[text, source, c]
+        for c in range(classes):
+            expected[sources + c] = predicted[text, c]
+        for c in range(classes):
+            for i in range(size):
+                own = evidence[text, i, c] if i < sources else 1.0 * (i - sources == c)
+                centred[i] = own - expected[i]
+                gradient[i] -= centred[i] * (labels[text] == c)
+                for j in range(i + 1):
+                    hessian[i, j] += predicted[text, c] * centred[i] * centred[j]
+    for i in range(size):
+        for j in range(i):
+            hessian[j, i] = hessian[i, j]
+    return gradient, hessian
