@@ -30,6 +30,7 @@ REFUSED = {
     "no such model": (b'{"text": "a", "model": "\\ud83d"}', 422, "model"),
     "long text": (json.dumps({"text": "a" * (MAX_TEXT_LENGTH + 1)}), 422, str(MAX_TEXT_LENGTH)),
     "many texts": (json.dumps({"texts": [""] * (MAX_RECORDS + 1)}), 422, str(MAX_RECORDS)),
+    "many values": (json.dumps({"text": "\\", "other": [[]] * 150_000}), 413, "values"),
     "large": (b" " * (MAX_BODY_BYTES + 1), 413, f"{MAX_BODY_BYTES:,} bytes"),
     "large in chunks": ([b" " * MAX_BODY_BYTES, b" "], 413, f"{MAX_BODY_BYTES:,} bytes"),
 }
@@ -43,6 +44,10 @@ def test_odd_texts_are_classified_and_learned(client):
         label = json.dumps({"text": text, "label": "positive"})
         assert client.post("/feedback", content=label).status_code == (202 if text else 422), name
     assert client.get("/model/stats").json()["labels_seen"] == len(ODD_TEXTS) - 1
+
+
+def test_punctuation_in_texts_does_not_count_as_json_values(client):
+    assert client.post("/classify", json={"texts": ['\\",[{' * 20_000] * 5}).is_success
 
 
 def test_a_refusal_is_one_short_line_that_names_the_fault(client):

@@ -15,6 +15,8 @@ from opinionstream.limits import MAX_BODY_BYTES, MAX_FIELD_LENGTH, MAX_RECORDS, 
 Item = TypeVar("Item")
 Body = TypeVar("Body", bound=BaseModel)
 
+_MOST_VALUES = 20 * MAX_RECORDS
+
 
 def _mended(value: object) -> object:
     """Text cut in the middle of an emoji holds a lone surrogate, which cannot be sent back."""
@@ -53,6 +55,8 @@ async def read_body(request: Request) -> bytearray:
 
 
 def parse_body(body: bytearray, shape: type[Body]) -> Body:
+    if len(body) > _MOST_VALUES and _has_too_many_values(body):
+        raise HTTPException(413, f"the body has over {_MOST_VALUES:,} values; send it in parts")
     try:
         return shape.model_validate(parse_json(body.decode().removeprefix("\ufeff")))
     except UnicodeDecodeError:
@@ -69,6 +73,15 @@ def describe(problems: Sequence[Any]) -> str:
     if problems[0]["type"] == "model_type":
         return f"{place}: Input should be a JSON object"
     return f"{place}: {problems[0]['msg'].removeprefix('Value error, ')}"
+
+
+def _has_too_many_values(body: bytearray) -> bool:
+    """Counted without parsing, since building millions of objects holds the GIL for seconds."""
+    unescaped = body.replace(b"\\\\", b"").replace(b'\\"', b"")
+    if unescaped.count(b'"') > 4 * _MOST_VALUES:
+        return True
+    structure = b"".join(unescaped.split(b'"')[::2])
+    return sum(map(structure.count, b",[{")) > _MOST_VALUES
 
 
 def _check_size(size: int) -> None:
