@@ -16,7 +16,11 @@ from tests.support.programs import ROOT, output_of
 from tests.support.service import Service
 
 DOCKERFILE = (ROOT / "Dockerfile").read_text().replace("\\\n", " ")
-QUICK = {"OPINIONSTREAM_MAX_ROUNDS": "1", "OPINIONSTREAM_AUXILIARY_TASKS": "20"}
+QUICK = {
+    "OPINIONSTREAM_SNAPSHOT_SECONDS": "1",
+    "OPINIONSTREAM_MAX_ROUNDS": "1",
+    "OPINIONSTREAM_AUXILIARY_TASKS": "20",
+}
 
 
 class Image:
@@ -68,7 +72,7 @@ def container(kafka, image, tmp_path):
         }
         process = Service(
             [image.placed(argument) for argument in arguments or ()],
-            image.environment() | env | kafka.env | here | QUICK,
+            image.environment() | QUICK | env | kafka.env | here,
             scratch / "log",
             entrypoint or image.instruction("ENTRYPOINT"),
         )

@@ -6,7 +6,7 @@ import re
 import socket
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 from string import Template
@@ -15,6 +15,9 @@ import httpx
 import yaml
 
 from opinionstream import sample
+from opinionstream.engine import Engine
+from opinionstream.errors import UserError
+from opinionstream.kafka.offline import read_live_model
 from tests.support.broker import wait_for
 from tests.support.posts import write_posts
 from tests.support.programs import ROOT, program
@@ -22,7 +25,7 @@ from tests.support.programs import ROOT, program
 VARIABLES = {"job": "opinionstream", "subject": ".*", "label": "negative", "__rate_interval": "1m"}
 
 
-def test_compose_serves_the_sample_and_compiles_nothing(compose, container, image, tmp_path):
+def test_compose_serves_the_sample_and_compiles_nothing(compose, container, image, kafka, tmp_path):
     services = compose()["services"]
 
     def up(name):
@@ -37,8 +40,10 @@ def test_compose_serves_the_sample_and_compiles_nothing(compose, container, imag
     service = up("opinionstream")
     port = httpx.URL(service.url).port
     wait_for(lambda: healthy(port))
-    up("producer")
-    service.wait_until_seen(600)
+    producer = up("producer")
+    service.wait_until_seen(100)
+    producer.kill()
+    feed_until_published(kafka, sample.stream())
     assert service.classify("what a lovely flight", explain=True)["label"] == "positive"
     assert service.get("/sentiment").json()["subjects"]
     assert service.get("/review").json()["posts"]
@@ -55,7 +60,7 @@ def test_the_charts_pods_run_and_every_panel_and_alert_finds_data(
     render, container, image, kafka, dashboards, tmp_path
 ):
     values = {
-        "settings": {"snapshot-seconds": 1, "max-features": 32_768, "partitions": 2},
+        "settings": {"max-features": 32_768, "partitions": 2},
         "secrets": {"api-keys": "reader"},
         "learner": {"seed": {"configMap": "seed", "file": "seed.jsonl"}},
     }
@@ -76,11 +81,9 @@ def test_the_charts_pods_run_and_every_panel_and_alert_finds_data(
             wait_for(lambda pod=pod, path=path: pod.get(path).is_success)
 
     posts = sample.stream()
-    kafka.send(islice(posts, 2_000))
+    feed_until_published(kafka, posts)
     with prometheus([pod.url for pod, _ in pods], env["METRICS_KEY"], tmp_path) as query:
-        wait_for(lambda: query("opinionstream_documents_total") == [2_000])
         retraining, _ = start(kinds["CronJob"]["spec"]["jobTemplate"])
-        kafka.send(islice(posts, 500))
         assert retraining.process.wait(200) == 0
         [candidate] = tmp_path.rglob("candidate.model")
         assert container(None, ["promote", "--force", str(candidate)], env).process.wait(200) == 0
@@ -98,6 +101,17 @@ def test_the_charts_pods_run_and_every_panel_and_alert_finds_data(
         # The learner and the replica have both read every post, and each counts once.
         written = "sum(opinionstream_predictions_written_total)"
         wait_for(lambda: query(f"sum(opinionstream_predictions_total) == {written}"))
+
+
+def feed_until_published(kafka, posts):
+    """Enough labels to retrain on, and for `promote` to judge by."""
+
+    def published():
+        with suppress(UserError):
+            return Engine.restore(read_live_model(kafka.settings)).stats().documents_seen >= 4_000
+
+    kafka.send(islice(posts, 4_000))
+    wait_for(published)
 
 
 def queries(dashboards):
