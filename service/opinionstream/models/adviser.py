@@ -1,4 +1,4 @@
-"""A promoted, retrained model in the service of `anchored`: as a co-teacher and a second opinion."""
+"""A promoted, retrained model at the side of `anchored`: a co-teacher and a second opinion."""
 
 import numpy as np
 

@@ -27,8 +27,8 @@ EXAMPLES = 2_000
 _STUDENT = [STUDENT_WORDS, STUDENT_PAIRS, LEXICON]
 _TEACHER = [TEACHER_WORDS, TEACHER_PAIRS, LEXICON]
 # Words, pairs, and a correction to the lexicon's part in the words' weights.
-_WEIGHTS = Belief(mean=np.array([4.0, 1.6, 0.0]), precision=np.array([2.0, 2.0, 0.5]))
-_NEUTRAL_BIAS = 0.5  # without labels, a text without a polar word is neutral
+_WEIGHTS = Belief(mean=np.array([2.0, 1.0, 0.0]), precision=np.array([2.0, 2.0, 0.5]))
+_NEUTRAL_BIAS = 0.25  # without labels, a text without a polar word is neutral
 _SEED_DOUBT = 0.5
 
 

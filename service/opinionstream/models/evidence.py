@@ -18,7 +18,7 @@ from opinionstream.text.lexicon import CLASS_SIGNS, STRONGEST
 
 SOURCES = STUDENT_WORDS, STUDENT_PAIRS, TEACHER_WORDS, TEACHER_PAIRS, LEXICON = tuple(range(5))
 
-_PRIOR_STRENGTH = 25.0  # k, in labelled texts; it shrinks as labels come to speak for themselves
+_PRIOR_STRENGTH = 20.0  # k, in labelled texts; it shrinks as labels come to speak for themselves
 _MANY_LABELS, _SHRINKAGE = 5_000, 0.3
 _LEXICON_STRENGTH = 0.05  # log-odds per point of polarity
 _SELF_SMOOTHING = 3.0

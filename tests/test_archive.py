@@ -1,0 +1,39 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from opinionstream import archive
+from opinionstream.archive import Archive, DamagedArchiveError
+from opinionstream.errors import UserError
+
+SAMPLE = archive.dump(Archive("test", {"a": {"b": np.arange(6.0).reshape(2, 3), "c": "é"}}))
+
+
+def test_arrays_and_json_come_back():
+    kind, state = archive.load(SAMPLE, "sample")
+    assert (kind, state["a"]["c"]) == ("test", "é")
+    assert state["a"]["b"].tolist() == [[0, 1, 2], [3, 4, 5]]
+
+
+@given(st.integers(0, len(SAMPLE) - 1), st.integers(0, 7))
+def test_a_cut_or_a_flipped_bit_is_noticed(position, bit):
+    flipped = bytearray(SAMPLE)
+    flipped[position] ^= 1 << bit
+    for damaged in (SAMPLE[:position], bytes(flipped)):
+        with pytest.raises(DamagedArchiveError, match="sample is damaged"):
+            archive.load(damaged, "sample")
+
+
+def test_a_newer_format_asks_for_an_upgrade(monkeypatch):
+    monkeypatch.setattr(archive, "FORMAT_VERSION", 0)
+    with pytest.raises(UserError, match="format version 1; upgrade"):
+        archive.load(SAMPLE, "sample")
+
+
+def test_writing_follows_a_link(tmp_path):
+    link = tmp_path / "latest"
+    link.symlink_to(tmp_path / "model")
+    archive.write(link, SAMPLE)
+    assert link.is_symlink()
+    assert (tmp_path / "model").read_bytes() == SAMPLE

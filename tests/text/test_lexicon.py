@@ -1,0 +1,25 @@
+from opinionstream.text.lexicon import senses
+from opinionstream.text.tokeniser import tokenise
+
+
+def polarities(text):
+    return senses(tokenise([text])).polarities.tolist()
+
+
+def test_knows_words_and_emoticons():
+    good, table, frown = polarities("GOOD table :-(")
+    assert good > table == 0 > frown
+
+
+def test_negation_turns_a_word_round_and_weakens_it():
+    assert -polarities("good")[0] < polarities("isn’t very good")[-1] < 0
+
+
+def test_negation_ends_with_its_clause_or_after_three_words():
+    good = polarities("good")[0]
+    assert polarities("not cheap, good")[-1] == polarities("not one two three good")[-1] == good
+
+
+def test_negation_does_not_reach_the_next_text():
+    tokens = tokenise(["not", "good"])
+    assert senses(tokens).keys.tolist() == tokens.keys.tolist()
