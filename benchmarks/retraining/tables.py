@@ -15,6 +15,8 @@ from pathlib import Path
 import msgspec
 import numpy as np
 from scipy.sparse import csr_array
+from sklearn.model_selection import GridSearchCV
+from sklearn.naive_bayes import MultinomialNB
 
 from opinionstream.models.linear import LinearModel
 from opinionstream.records import Record
@@ -59,13 +61,25 @@ def accuracy(classes: tuple[str, ...], scores: np.ndarray, test: list[Record]) -
     return 100 * np.mean(np.array(classes)[scores.argmax(axis=1)] == [r.label for r in test])
 
 
+def rows_of(corpus: Corpus, test: list[Record]) -> csr_array:
+    starts, columns, values = corpus.features.transform(tokenise([r.text for r in test]))
+    return csr_array((values, columns, starts), shape=(len(test), len(corpus.features)))
+
+
+def supervised_naive_bayes(material: Material, test: list[Record]) -> float:
+    """Table 4's other baseline, with its smoothing chosen by cross-validation."""
+    corpus = Corpus(material.labelled, 1)
+    search = GridSearchCV(MultinomialNB(), {"alpha": [0.003, 0.01, 0.03, 0.1, 0.3, 1]})
+    search.fit(corpus.matrix, material.labels)
+    return accuracy(material.classes, search.predict_proba(rows_of(corpus, test)), test)
+
+
 def lr_grid(material: Material, test: list[Record]) -> list[float]:
     """The test accuracy of logistic regression at each setting, to bound what tuning can give."""
-    tokens, accuracies = tokenise([record.text for record in test]), []
+    accuracies = []
     for min_texts in (1, 2, 3):
         corpus = Corpus(material.labelled, min_texts)
-        starts, columns, values = corpus.features.transform(tokens)
-        rows = csr_array((values, columns, starts), shape=(len(test), len(corpus.features)))
+        rows = rows_of(corpus, test)
         for freedom in (1, 3, 10, 30, 100, 1_000):
             scores = regress(corpus.matrix, material.labels, freedom).predict_proba(rows)
             accuracies.append(accuracy(material.classes, scores, test))
@@ -79,6 +93,7 @@ def measure(records: list[Record], test_size: int, trials: int) -> dict[str, np.
         tokens = tokenise([record.text for record in test])
         for name, model in models(material):
             results[name].append(accuracy(model.classes, model.predict_proba(tokens), test))
+        results["naive bayes"].append(supervised_naive_bayes(material, test))
         grids.append(lr_grid(material, test))
     results["lr, tuned on the test labels"] = max(np.transpose(grids), key=np.mean)
     return {name: np.array(accuracies) for name, accuracies in results.items()}

@@ -39,6 +39,7 @@ def test_a_retrained_model_reports_on_itself_and_classifies(folder):
         ("retrain --unlabelled unlabelled.jsonl --output model", "no labelled post"),
         ("retrain --labelled model --output model", "already used by this command"),
         ("retrain --per-round 5 --output model", "--per-round"),
+        ("retrain --output -", "needs a file's name"),
         ("promote model", "model is damaged"),
     ],
 )

@@ -9,6 +9,7 @@ from opinionstream.cli.console import console, progress_bar
 from opinionstream.cli.inputs import read_seed, read_with_progress
 from opinionstream.errors import UserError
 from opinionstream.formats.output import refuse_overwriting
+from opinionstream.formats.source import STANDARD_STREAM
 from opinionstream.models.linear import KIND, LinearModel
 from opinionstream.records import Record
 from opinionstream.retraining.history import History
@@ -36,13 +37,16 @@ def retrain(
     kafka_settings: KafkaSettings,
 ) -> None:
     """Train a model offline, from files or from Kafka, and print its report."""
+    if output == STANDARD_STREAM:
+        raise UserError("--output needs a file's name")
     refuse_overwriting([output], [labelled, unlabelled, settings.informative_words])
     words = _read_words(settings.informative_words) if settings.informative_words else None
     records: list[Record] = read_seed(labelled, input_settings) if labelled else []
     sources = [path.name for path in (labelled, unlabelled) if path]
     texts = []
     if unlabelled:
-        batches = read_with_progress(unlabelled, input_settings)
+        without_labels = input_settings.model_copy(update={"label_field": None})
+        batches = read_with_progress(unlabelled, without_labels)
         texts += [record.text for batch in batches for record in batch]
     if from_kafka or not sources:
         history = _read_history(kafka_settings, input_settings, settings.recent_messages)
