@@ -1,7 +1,7 @@
 """Finishes the image: writes the sample's files, and compiles the kernels by using them.
 
-bin/opinionstream runs the service with these kernels. One that is missed here costs only the
-seconds to compile it at run time.
+bin/opinionstream runs the service with these kernels. Some are specialised on the number of
+classes, so a model of more than three compiles those as it starts.
 """
 
 from itertools import islice
@@ -12,25 +12,24 @@ import msgspec
 from opinionstream import archive, sample
 from opinionstream.engine import Engine
 from opinionstream.mood.rising import rising_words
-from opinionstream.records import Feedback
+from opinionstream.records import Feedback, Record
 from opinionstream.retraining.material import Material
 from opinionstream.retraining.training import Training
 from opinionstream.settings.model import ModelSettings, Strategy
 from opinionstream.settings.retraining import Method, RetrainingSettings
 
-HOME = Path(__file__).parent
 
-
-def write_sample() -> None:
-    (HOME / "sample").mkdir()
+def write_sample(folder: Path) -> None:
+    folder.mkdir()
     for name, posts in (("seed", sample.seed()), ("stream", list(sample.stream()))):
-        (HOME / "sample" / f"{name}.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(posts))
+        (folder / f"{name}.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(posts))
 
 
-def use_kernels() -> None:
-    seed, posts = sample.seed(), list(islice(sample.stream(), 2_000))
+def use_kernels(seed: list[Record]) -> None:
+    posts = list(islice(sample.stream(), 2_000))
     material = Material.gather(seed, [post.text for post in posts])
-    retrained = Training(material, RetrainingSettings(max_rounds=1)).fit(Method.BI_SSL)
+    briefly = RetrainingSettings(auxiliary_tasks=5, dimensions=2, max_rounds=1)
+    retrained = Training(material, briefly).fit(Method.BI_SSL)
     for strategy in (Strategy.ANCHORED, Strategy.ADAPT_FULL):
         engine = Engine.from_seed(ModelSettings(strategy=strategy, max_features=1_024), seed)
         engine.process(posts)
@@ -45,5 +44,6 @@ def use_kernels() -> None:
         rising_words(*engine.recent_posts(), engine.classes)
 
 
-write_sample()
-use_kernels()
+write_sample(Path(__file__).with_name("sample"))
+use_kernels(sample.seed())
+use_kernels([post for post in sample.seed() if post.label != "neutral"])
