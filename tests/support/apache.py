@@ -63,7 +63,7 @@ class JvmBroker:
     """One KRaft node. `address` is open to all; `secure_address` wants TLS and SASL."""
 
     def __init__(self, folder, java_options=QUICK_START):
-        self._folder = folder
+        self._folder, self._process = folder, None
         self._java = ["java", *java_options, "-cp", f"{kafka_jars()}/*"]
         self._config = folder / "server.properties"
         self.address = f"127.0.0.1:{free_port()}"
@@ -84,6 +84,10 @@ class JvmBroker:
         self._process.wait()
 
     def start(self):
+        """Returns once it answers, whether it was stopped, frozen or running."""
+        if self._process and self._process.poll() is None:
+            self.thaw()
+            return
         log = self._folder / "broker.log"
         with log.open("ab") as output:
             self._process = subprocess.Popen(

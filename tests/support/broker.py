@@ -21,8 +21,10 @@ NAMED_BROKER = "OPINIONSTREAM_TEST_BROKER"
 
 def wait_for(condition, seconds=90):
     """Returns the condition's first true value."""
-    deadline = time.monotonic() + seconds
+    deadline = None
     while not (value := condition()):
+        # The first look may itself wait, for a service that is compiling its kernels.
+        deadline = deadline or time.monotonic() + seconds
         assert time.monotonic() < deadline, f"still waiting after {seconds} s"
         time.sleep(0.05)
     return value

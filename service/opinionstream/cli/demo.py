@@ -13,7 +13,7 @@ from prometheus_client import CollectorRegistry
 from opinionstream import sample
 from opinionstream.cli.console import console
 from opinionstream.cli.inputs import read_seed, read_with_progress
-from opinionstream.cli.serving import engine_opener, run_service, start_logging
+from opinionstream.cli.serving import Engines, run_service, start_logging
 from opinionstream.engine import Engine
 from opinionstream.errors import UserError
 from opinionstream.formats.messages import Decoder
@@ -67,9 +67,7 @@ def demo(
         # The sample's made-up posts would only mislead a model that can do without them.
         labelled = [] if input and model_settings.strategy is Strategy.ANCHORED else sample.seed()
     posts = _read(input, input_settings) if input else sample.stream()
-    open_engine = engine_opener(
-        lambda: Engine.from_seed(model_settings, labelled), model_settings, mood_settings
-    )
+    engines = Engines(Engine.from_seed(model_settings, labelled), model_settings, mood_settings)
     start_logging(logging.WARNING)
     with embedded_broker() as properties, TemporaryDirectory(prefix="opinionstream-") as folder:
         registry, clients = (
@@ -79,7 +77,7 @@ def demo(
         # The input settings are about the file. What reaches the topic is plain records.
         wiring = Wiring(clients, Decoder(InputSettings.model_construct()), registry)
         service_settings = ServiceSettings.model_construct(state_dir=Path(folder))
-        stream = KafkaStream(wiring, Learner(wiring, service_settings, open_engine))
+        stream = KafkaStream(wiring, Learner(wiring, service_settings, engines.open))
 
         def welcome(url: str) -> None:
             source = input or "a synthetic, model-labelled stream"

@@ -7,7 +7,7 @@ from prometheus_client import CollectorRegistry
 
 from opinionstream import archive
 from opinionstream.cli.inputs import read_seed
-from opinionstream.cli.serving import engine_opener, run_service, start_logging
+from opinionstream.cli.serving import Engines, run_service, start_logging
 from opinionstream.engine import Engine
 from opinionstream.errors import UserError
 from opinionstream.formats.messages import Decoder
@@ -51,18 +51,22 @@ def serve(
     """Label the posts on a Kafka topic and answer HTTP. A restart carries on where it stopped."""
     if seed and model:
         raise UserError("give --seed or --model, not both")
-
-    def first_engine() -> Engine:
-        if model:
-            return Engine.restore(archive.read(model), model_settings)
-        return Engine.from_seed(model_settings, read_seed(seed, input_settings) if seed else ())
-
     start_logging(logging.INFO)
     registry = CollectorRegistry()
     wiring = Wiring(Clients(kafka_settings), Decoder(input_settings), registry)
     if service_settings.role is Role.REPLICA:
         stream = KafkaStream(wiring, Replica(wiring))
     else:
-        open_engine = engine_opener(first_engine, model_settings, mood_settings)
-        stream = KafkaStream(wiring, Learner(wiring, service_settings, open_engine))
+        engines = Engines(
+            _given(seed, model, model_settings, input_settings), model_settings, mood_settings
+        )
+        stream = KafkaStream(wiring, Learner(wiring, service_settings, engines.open))
     run_service(stream, registry, http_settings, lambda url: log.info("serving on %s", url))
+
+
+def _given(
+    seed: Path | None, model: Path | None, settings: ModelSettings, input_settings: InputSettings
+) -> Engine | None:
+    if model:
+        return Engine.restore(archive.read(model), settings)
+    return Engine.from_seed(settings, read_seed(seed, input_settings)) if seed else None

@@ -17,6 +17,7 @@ from opinionstream.settings.http import HttpSettings
 from opinionstream.settings.model import ModelSettings
 from opinionstream.settings.mood import MoodSettings
 
+_AFRESH = "to start afresh, give a new --state-dir and a new --group"
 _SWITCH_SECONDS = 0.0005
 """How long the consumer may keep the GIL from a request. Python's default is ten times this."""
 
@@ -26,15 +27,30 @@ def start_logging(level: int) -> None:
     logging.getLogger("opinionstream").setLevel(level)
 
 
-def engine_opener(
-    first: Callable[[], Engine], model_settings: ModelSettings, mood_settings: MoodSettings
-) -> Callable[[Archive | None], Engine]:
-    def open_engine(snapshot: Archive | None) -> Engine:
-        engine = _restore(snapshot, model_settings) if snapshot else first()
-        engine.mood.configure(mood_settings)
+class Engines:
+    """Opens a learner's engines. What --seed or --model gave counts only where none is stored."""
+
+    def __init__(self, given: Engine | None, settings: ModelSettings, mood: MoodSettings) -> None:
+        self._given, self._classes = given, given.classes if given else None
+        self._settings, self._mood = settings, mood
+
+    def open(self, snapshot: Archive | None) -> Engine:
+        given, self._given = self._given, None
+        engine = self._restore(snapshot) if snapshot else given or Engine.from_seed(self._settings)
+        engine.mood.configure(self._mood)
         return engine
 
-    return open_engine
+    def _restore(self, snapshot: Archive) -> Engine:
+        try:
+            engine = Engine.restore(snapshot, self._settings)
+        except UserError as error:
+            raise UserError(f"{error}; {_AFRESH}") from None
+        if self._classes not in (None, engine.classes):
+            raise UserError(
+                f"the stored model has the classes {', '.join(engine.classes)}, which conflicts"
+                f" with --seed or --model; {_AFRESH}"
+            )
+        return engine
 
 
 def run_service(
@@ -54,13 +70,6 @@ def run_service(
         raise stream.failure
     if stream.failure:
         raise UserError("the stream had stopped; the log above says why")
-
-
-def _restore(snapshot: Archive, settings: ModelSettings) -> Engine:
-    try:
-        return Engine.restore(snapshot, settings)
-    except UserError as error:
-        raise UserError(f"{error} (to start afresh, use a new --state-dir and --group)") from None
 
 
 def _warm_up(settings: ModelSettings) -> None:

@@ -93,12 +93,14 @@ class Clients:
         self, kind: Callable[[Properties], Client], defaults: Properties, fixed: Properties
     ) -> Client:
         # Every client would log the same outage, which the service reports once in its own words.
-        logs = {"logger": self._log} if "debug" in self._given else {"log_level": 0}
+        logs = {"logger": self._log, "log_level": 7 if "debug" in self._given else 0}
         try:
             return kind(_COMMON | defaults | logs | self._given | fixed)
         except KafkaException as error:
-            advice = "check --kafka-config and the OPINIONSTREAM_KAFKA_* variables"
-            raise UserError(f"{self.explain(error)}; {advice}") from None
+            reason = self.explain(error)
+        except (TypeError, ValueError) as error:  # a property of the Python client's own
+            reason = self._redact(str(error))
+        raise UserError(f"{reason}; check --kafka-config and the OPINIONSTREAM_KAFKA_* variables")
 
     def _redact(self, text: str) -> str:
         for secret in self._secrets:
@@ -113,6 +115,11 @@ class Clients:
 def failure(text: str) -> KafkaException:
     """A fault that may pass, raised as librdkafka raises its own."""
     return KafkaException(KafkaError(KafkaError._FAIL, text))
+
+
+def is_fatal(error: KafkaError) -> bool:
+    """The client that reports this is of no further use."""
+    return error.fatal() or error.code() == KafkaError._FATAL
 
 
 def _secrets_in(properties: dict[str, str]) -> Iterator[str]:

@@ -102,7 +102,11 @@ class Cluster:
             isolation_level=IsolationLevel.READ_COMMITTED,
             request_timeout=PATIENCE,
         )
-        return {asked.partition: answer.result().offset for asked, answer in answers.items()}
+        offsets = {asked.partition: answer.result().offset for asked, answer in answers.items()}
+        # A question that times out is answered with a negative offset, and no error.
+        if min(offsets.values()) < 0:
+            raise failure(f"Kafka does not tell the offsets of {topic.topic}")
+        return offsets
 
     def _note(self, error: KafkaError) -> None:
         if error.code() != KafkaError._ALL_BROKERS_DOWN:

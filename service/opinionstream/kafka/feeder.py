@@ -12,7 +12,7 @@ from opinionstream.kafka.sender import ANY_PARTITION, Letter, Sender
 from opinionstream.records import Record
 
 _SEND_SECONDS = 60
-_STEPS_A_SECOND = 20
+_STEPS_A_SECOND = 100
 
 _encode = msgspec.json.Encoder().encode
 

@@ -46,8 +46,11 @@ class StateFolder:
         return None
 
     def add(self, serial: int, data: bytes) -> None:
-        archive.write(self.path / f"snapshot-{serial:012}.safetensors", data)
-        for path in self._snapshots()[:-_KEPT]:
+        new = self.path / f"snapshot-{serial:012}.safetensors"
+        archive.write(new, data)
+        # Higher numbers are from before another learner took over and went its own way.
+        kept = [path for path in self._snapshots() if path <= new][-_KEPT:]
+        for path in set(self._snapshots()) - set(kept):
             path.unlink()
 
     def _snapshots(self) -> list[Path]:

@@ -7,6 +7,7 @@ from opinionstream.kafka import posts
 from opinionstream.kafka.cluster import Extent
 from opinionstream.kafka.feedback import FeedbackDesk
 from opinionstream.kafka.outbox import Outbox
+from opinionstream.kafka.polling import MOST_MESSAGES
 from opinionstream.kafka.promotions import PromotionDesk
 from opinionstream.kafka.reader import Reader
 from opinionstream.kafka.snapshots import Place
@@ -58,7 +59,7 @@ class Intake:
             if replaying:
                 return False
         records = []
-        if messages := self._posts.read(_WAIT_SECONDS):
+        if messages := self._posts.read(_WAIT_SECONDS, _to_batch_end(engine)):
             outbox = self._outbox if self._answers else None
             records = posts.handle(messages, engine.process, self._wiring, outbox)
         self._labels.release(records, engine)
@@ -91,3 +92,9 @@ class Intake:
             self._batch_opened = (engine.version, time.monotonic())
         elif self._batch_seconds and time.monotonic() > opened_at + self._batch_seconds:
             engine.close_batch()
+
+
+def _to_batch_end(engine: Engine) -> int:
+    """A poll that ends where a batch does spares the engine a second reading of its posts."""
+    overshoot = (engine.pending + MOST_MESSAGES) % engine.settings.batch_size
+    return MOST_MESSAGES - overshoot if overshoot < MOST_MESSAGES else MOST_MESSAGES

@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 _WAIT_SECONDS = 0.05
 _FOLLOW_SECONDS = 0.5
 _DRAIN_SECONDS = 8
+_CARRYING_ON = "carrying on from snapshot %d in %s, in place of any --seed or --model"
 
 
 class Learner:
@@ -45,7 +46,7 @@ class Learner:
         self._due_at = 0.0
         self._adopt(snapshot := folder.newest())
         if snapshot:
-            log.info("carrying on from snapshot %d in %s", self._serial, folder.path)
+            log.info(_CARRYING_ON, self._serial, folder.path)
 
     @property
     def role(self) -> str:
@@ -92,6 +93,7 @@ class Learner:
 
     def _stand_by(self) -> None:
         if not self._lease.held_elsewhere:
+            self._lease.complain_if_overdue()
             time.sleep(_WAIT_SECONDS)
             return
         if snapshot := self._follower.news():
@@ -104,7 +106,7 @@ class Learner:
         if published and published.serial > self._serial:
             if snapshot := self._follower.load(published):
                 self._adopt(snapshot)
-                log.info("carrying on from snapshot %d on the model topic", self._serial)
+                log.info(_CARRYING_ON, self._serial, self._wiring.topics.model)
             self._serial = published.serial
         log.info("learning from %s", self._wiring.topics.posts)
         self._term, self._saved, self._due_at = term, None, 0

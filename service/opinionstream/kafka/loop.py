@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from confluent_kafka import KafkaException
 
+from opinionstream.kafka.clients import is_fatal
 from opinionstream.kafka.wiring import Wiring
 
 _RETRY_SECONDS = 0.3
@@ -45,7 +46,7 @@ class Loop(threading.Thread):
         try:
             self._job.step()
         except KafkaException as error:
-            if error.args[0].fatal():
+            if is_fatal(error.args[0]):
                 raise
             self._wiring.problems.report(self.name, self._wiring.clients.explain(error))
             return _RETRY_SECONDS

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import msgspec
 from confluent_kafka import KafkaError, KafkaException, Message
 
-from opinionstream.kafka.clients import failure
+from opinionstream.kafka.clients import failure, is_fatal
 from opinionstream.kafka.wiring import Wiring
 from opinionstream.records import Prediction
 
@@ -90,7 +90,7 @@ class Outbox:
         except BufferError:
             self._held.append((topic, value, key))
         except KafkaException as error:
-            if error.args[0].fatal():
+            if is_fatal(error.args[0]):
                 raise
             self._hold(topic, value, key, error.args[0])
 

@@ -7,7 +7,7 @@ from confluent_kafka import KafkaError, Message, TopicPartition
 
 from opinionstream.kafka.clients import failure
 from opinionstream.kafka.cluster import Extent
-from opinionstream.kafka.polling import poll
+from opinionstream.kafka.polling import MOST_MESSAGES, poll
 from opinionstream.kafka.wiring import Wiring
 
 log = logging.getLogger(__name__)
@@ -32,14 +32,14 @@ class Reader:
     def open_at(self, bookmark: Bookmark) -> None:
         self.bookmark, self._seated_on = bookmark, None
 
-    def read(self, seconds: float = 0) -> list[Message]:
+    def read(self, seconds: float = 0, most: int = MOST_MESSAGES) -> list[Message]:
         """The bookmark moves past these messages: deal with them all before storing it."""
         if self._error:
             error, self._error = self._error, None
             raise failure(f"cannot read {self.topic}: {error.str()}")
         if self._seated_on is None or self._has_changed_since(self._seated_on):
             self._seat(self._wiring.cluster.extent(self.topic))
-        messages, errors = poll(self._consumer, seconds)
+        messages, errors = poll(self._consumer, seconds, most)
         # The consumer's position also passes transaction markers, which the messages do not show.
         if messages or self.lag():
             places = self._consumer.position(self._partitions(self.bookmark))

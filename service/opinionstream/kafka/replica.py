@@ -32,6 +32,8 @@ class Replica:
         self._follower = Follower(wiring)
         self._outbox = Outbox(wiring)
         self._consumer = wiring.clients.consumer(wiring.clients.group)
+        self._enquirer = wiring.clients.consumer(wiring.clients.group)
+        self._partitions: list[TopicPartition] = []
         self._scored: dict[int | None, Message] = {}
         """The last message of each partition that was scored since the last commit."""
         self._subscribed = False
@@ -61,8 +63,9 @@ class Replica:
     def _survey(self) -> None:
         topics = self._wiring.topics
         self._wiring.survey([topics.posts], [topics.predictions, topics.dead_letters, topics.model])
-        extent, own = self._wiring.extents[topics.posts], self._consumer.assignment()
-        done = self._consumer.committed(own, PATIENCE) if own else []
+        extent, own = self._wiring.extents[topics.posts], self._partitions
+        self._enquirer.poll(0)
+        done = self._enquirer.committed(own, PATIENCE) if own else []
         self.lag = sum(
             max(0, extent.ends[place.partition] - max(place.offset, extent.starts[place.partition]))
             for place in done
@@ -78,6 +81,7 @@ class Replica:
             self._subscribed = True
         self._outbox.make_room()
         if time.monotonic() > self._committed_at + _COMMIT_SECONDS:
+            self._partitions = self._consumer.assignment()
             self._commit()
         messages, errors = poll(self._consumer, _WAIT_SECONDS)
         if messages:

@@ -1,0 +1,100 @@
+import pytest
+from confluent_kafka.admin import (
+    AclBinding,
+    AclOperation,
+    AclPermissionType,
+    ResourcePatternType,
+    ResourceType,
+)
+
+from tests.support.apache import PASSWORD, USER
+from tests.support.broker import Deployment, wait_for
+from tests.support.commands import opinionstream
+from tests.support.posts import make_posts, write_posts
+
+
+@pytest.fixture
+def kafka(own_broker):
+    return Deployment(own_broker.address)
+
+
+@pytest.fixture
+def secure(own_broker, kafka, tmp_path):
+    """The variables that reach the broker over TLS and SASL."""
+    config = tmp_path / "kafka.properties"
+    config.write_text(
+        f"""# As a provider hands it out
+        security.protocol=SASL_SSL
+        ssl.ca.location={own_broker.authority}
+        sasl.mechanism=PLAIN
+        sasl.username = {USER}
+        """
+    )
+    return kafka.env | {
+        "OPINIONSTREAM_BOOTSTRAP_SERVERS": own_broker.secure_address,
+        "OPINIONSTREAM_KAFKA_CONFIG": str(config),
+        "OPINIONSTREAM_KAFKA_SASL_PASSWORD": PASSWORD,
+    }
+
+
+def allow(kafka, *operations):
+    rules = [
+        AclBinding(
+            kind,
+            kafka.topic,
+            ResourcePatternType.PREFIXED,
+            f"User:{USER}",
+            "*",
+            operation,
+            AclPermissionType.ALLOW,
+        )
+        for kind in (ResourceType.TOPIC, ResourceType.GROUP)
+        for operation in operations
+    ]
+    for answer in kafka.admin.create_acls(rules).values():
+        answer.result()
+
+
+def all_it_shows(service):
+    routes = ("/healthz", "/readyz", "/model/stats", "/metrics")
+    return service.log + "".join(service.get(route).text for route in routes)
+
+
+def test_tls_and_sasl_work_and_even_the_debug_log_holds_no_secret(
+    kafka, serve, seed, secure, tmp_path
+):
+    allow(kafka, AclOperation.READ, AclOperation.WRITE, AclOperation.CREATE)
+    service = serve(*seed, env=secure | {"OPINIONSTREAM_KAFKA_DEBUG": "security,conf"})
+
+    opinionstream("produce", write_posts(tmp_path / "posts.jsonl", make_posts(100)), env=secure)
+
+    assert len(kafka.predictions(100)) == 100
+    assert "SASL" in service.log
+    assert PASSWORD not in all_it_shows(service)
+    service.stop()
+    assert kafka.committed() == 100
+
+
+def test_a_wrong_password_is_reported_and_never_shown(serve, seed, secure):
+    wrong = secure | {"OPINIONSTREAM_KAFKA_SASL_PASSWORD": "not-the-password"}
+    service = serve(*seed, env=wrong)
+
+    produce = opinionstream("produce", seed[1], env=wrong, check=False)
+
+    assert produce.returncode == 1
+    assert "Authentication failed" in produce.stderr
+    assert "Authentication failed" in wait_for(lambda: service.health()["problem"])
+    assert "not-the-password" not in all_it_shows(service) + produce.stderr
+
+
+def test_topics_that_the_broker_will_not_create_are_named(kafka, serve, seed, secure):
+    allow(kafka, AclOperation.READ, AclOperation.WRITE)
+    for suffix in ("", ".predictions", ".model", ".promotions"):
+        kafka.create(suffix)
+
+    service = serve(*seed, env=secure)
+
+    assert service.process.wait(120) == 1
+    missing = f"{kafka.topic}.feedback, {kafka.topic}.dead-letter"
+    assert f"error: the broker will not create {missing} (" in service.log
+    assert "Traceback" not in service.log

@@ -1,0 +1,96 @@
+"""Faults of the topics."""
+
+from confluent_kafka import TopicPartition
+from confluent_kafka.admin import (
+    AlterConfigOpType,
+    ConfigEntry,
+    ConfigResource,
+    NewPartitions,
+    ResourceType,
+)
+
+from tests.support.broker import wait_for
+from tests.support.posts import make_posts
+
+POSTS = make_posts(3_000)
+
+
+def ids(kafka, count):
+    return sorted(int(each["id"]) for each in kafka.predictions(count))
+
+
+def recreate(kafka):
+    kafka.admin.delete_topics([kafka.topic])[kafka.topic].result()
+    wait_for(lambda: not kafka.partitions())
+    kafka.create()
+
+
+def test_partitions_added(kafka, serve, seed):
+    kafka.send(POSTS[:1_000])
+    service = serve(*seed)
+    service.wait_until_seen(1_000)
+
+    kafka.admin.create_partitions([NewPartitions(kafka.topic, 3)])[kafka.topic].result()
+    wait_for(lambda: len(kafka.partitions()) == 3)
+    kafka.send(POSTS[1_000:])
+
+    assert ids(kafka, 3_000) == list(range(3_000))
+    assert (service.stats()["documents_seen"], service.metric("gaps_total")) == (3_000, 0)
+
+
+def test_offset_expired(kafka, serve, seed):
+    kafka.send(POSTS[:1_000])
+    service = serve(*seed)
+    service.wait_until_seen(1_000)
+    service.stop()
+    kafka.send(POSTS[1_000:])
+    [deletion] = kafka.admin.delete_records([TopicPartition(kafka.topic, 0, 1_700)]).values()
+    deletion.result()
+
+    service = serve(*seed)
+
+    assert ids(kafka, 2_300) == [*range(1_000), *range(1_700, 3_000)]
+    assert (service.metric("gaps_total"), service.metric("gap_messages_total")) == (1, 700)
+    assert "lost 700 unread messages from offset 1000" in service.log
+
+
+def test_topic_recreated_while_running_and_while_stopped(kafka, serve, seed):
+    kafka.send(POSTS[:500])
+    service = serve(*seed)
+    service.wait_until_seen(500)
+
+    recreate(kafka)
+    kafka.send(POSTS[500:1_300])
+    assert ids(kafka, 1_300) == list(range(1_300))
+    assert service.metric("gaps_total") == 1
+    service.stop()
+
+    recreate(kafka)
+    kafka.send(POSTS[1_300:])  # past the old offset, so only the topic's id gives it away
+    service = serve(*seed)
+    assert ids(kafka, 3_000) == list(range(3_000))
+    assert service.stats()["documents_seen"] == 3_000
+    assert "was created anew" in service.log
+
+
+def test_output_topic_refuses_writes(kafka, serve, seed):
+    posts = make_posts(120_000)
+    kafka.create(".predictions", config={"max.message.bytes": "10"})
+    kafka.send([posts[start : start + 10] for start in range(0, len(posts), 10)])
+    service = serve(*seed)
+
+    wait_for(lambda: "predictions refuses writes" in (service.health()["problem"] or ""))
+    taken = service.stats()["documents_seen"]
+    wait_for(lambda: service.stats()["lag"] == (len(posts) - taken) // 10 > 0)
+    assert service.health()["alive"]
+    assert kafka.committed() == 0
+    assert service.stats()["documents_seen"] == taken
+
+    lifted = ConfigEntry("max.message.bytes", None, incremental_operation=AlterConfigOpType.DELETE)
+    topic = ConfigResource(
+        ResourceType.TOPIC, f"{kafka.topic}.predictions", incremental_configs=[lifted]
+    )
+    kafka.admin.incremental_alter_configs([topic])[topic].result()
+
+    assert ids(kafka, len(posts)) == list(range(len(posts)))
+    wait_for(lambda: service.health()["problem"] is None)
