@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterable, Sequence
+from itertools import compress
 from typing import Literal, Self, TypeAlias
 
 import numpy as np
@@ -32,6 +33,7 @@ KIND = "engine"
 ModelChoice: TypeAlias = Literal["streaming", "retrained"]
 
 _REVIEWED_POSTS = 5_000
+_POSTS_PER_TURN = 250  # at the lock, so that other readers get theirs
 
 
 class Engine:
@@ -139,7 +141,7 @@ class Engine:
                 if not self._feedback_texts.note(reading.tokens.fingerprints, truth)[0]:
                     return False
                 predicted = int(reading.probabilities.argmax())
-                unseen = not self._learner.has_learned([text])[0]
+                unseen = not self._learner.has_learned(reading.tokens.fingerprints)[0]
             self._labels_seen += 1
             if unseen and not item.reviewed:
                 self._judge([text], truth, np.array([predicted]))
@@ -222,21 +224,30 @@ class Engine:
             )
 
     def top_words(self, count: int = 10) -> dict[str, list[str]]:
+        model = self._learner.model
         with self._lock:
-            return explanation.top_words(self._learner.model, self.classes, count)
+            slots = model.vocabulary.named_slots()
+            counts = model.word_counts(slots)
+        ranked = explanation.most_telling(counts, count)
+        with self._lock:
+            names = [[model.vocabulary.name(slot) for slot in slots[rows]] for rows in ranked]
+        return {
+            c: explanation.only_words(n)[:count] for c, n in zip(self.classes, names, strict=True)
+        }
 
     def review(self, count: int) -> list[RecentPost]:
         """Recent posts without a label, as the model sees them now."""
         with self._lock:
-            ids, texts, truth = (
-                self._recent.last(column, _REVIEWED_POSTS) for column in ("id", "text", "truth")
-            )
-            reading = self._learner.model.read(texts.tolist())
-            unlabelled = (truth == UNLABELLED) & ~self._learner.has_learned(reading.texts)
-        scores = reading.probabilities
+            posts = self._recent.unlabelled(_REVIEWED_POSTS)
+        learned = self.has_learned([post.text for post in posts])
+        posts = list(compress(posts, ~learned))
+        slices = range(0, len(posts) + 1, _POSTS_PER_TURN)
+        scores = np.vstack([self.classify(posts[n : n + _POSTS_PER_TURN]).scores for n in slices])
         return [
-            RecentPost(ids[n], texts[n], self.classes[scores[n].argmax()], float(scores[n].max()))
-            for n in most_worth_labelling(reading, unlabelled, count)
+            RecentPost(
+                posts[n].id, posts[n].text, self.classes[scores[n].argmax()], float(scores[n].max())
+            )
+            for n in most_worth_labelling([post.text for post in posts], scores, count)
         ]
 
     def recent_posts(self) -> tuple[list[str], Ints]:
@@ -248,8 +259,9 @@ class Engine:
             return self._quality.judged()
 
     def has_learned(self, texts: Sequence[str]) -> Flags:
+        fingerprints = tokenise(texts).fingerprints
         with self._lock:
-            return self._learner.has_learned(texts)
+            return self._learner.has_learned(fingerprints)
 
     def _parts(self) -> dict[str, Learner | RecentPosts | QualityWindow | Repeats]:
         return {

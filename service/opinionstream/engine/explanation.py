@@ -1,12 +1,10 @@
 """Says in words why a model decided as it did."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from opinionstream.arrays import Floats
-from opinionstream.models.interface import StreamingModel
+from opinionstream.arrays import Floats, Ints
 from opinionstream.records import Prediction
 from opinionstream.text.scanner import LINK, MENTION
 from opinionstream.text.tokeniser import Tokens
@@ -14,7 +12,7 @@ from opinionstream.text.tokeniser import Tokens
 _MOST_WORDS = 12
 _LEAST_WEIGHT = 0.001
 _DOUBT = 3.0  # sightings added to both sides, so that a word seen once leans little
-_NOT_WORDS = {LINK, MENTION, "rt", ".", ",", '"', "…"}
+_NOT_WORDS = {"", LINK, MENTION, "rt", ".", ",", '"', "…"}
 
 
 class Evidence(NamedTuple):
@@ -48,22 +46,23 @@ def deciding_words(tokens: Tokens, weights: Floats, classes: tuple[str, ...]) ->
     ]
 
 
-def top_words(
-    model: StreamingModel[Any], classes: Sequence[str], count: int
-) -> dict[str, list[str]]:
-    """The words that lean hardest to each class, among those seen often enough to tell."""
-    slots = model.vocabulary.named_slots()
-    counts = model.word_counts(slots).astype(float)
-    totals = counts.sum(axis=1)
-    if not totals.any():
-        return {name: [] for name in classes}
-    typical, found = np.median(totals[totals > 0]), {}
-    for label, name in enumerate(classes):
-        own, others = counts[:, label] / typical, (totals - counts[:, label]) / typical
+def most_telling(counts: Floats, count: int) -> list[Ints]:
+    """For each class, the rows that lean hardest to it among those seen often enough to tell.
+
+    There are a few more than `count`, for `only_words` to drop.
+    """
+    totals = counts @ np.ones(counts.shape[1])
+    typical = np.median(totals[totals > 0]) if totals.any() else 1.0
+    ranked = []
+    for column in counts.T:
+        own, others = column / typical, (totals - column) / typical
         others *= (own.sum() + 1) / (others.sum() + 1)
         lean = np.log((own + _DOUBT) / (others + _DOUBT))
         merit = lean * np.abs(lean) * np.log1p(own)
         best = np.argsort(-merit)[: count + len(_NOT_WORDS)]
-        words = (model.vocabulary.name(slots[row]) for row in best if merit[row] > 0)
-        found[name] = [word for word in words if word not in _NOT_WORDS][:count]
-    return found
+        ranked.append(best[merit[best] > 0])
+    return ranked
+
+
+def only_words(names: list[str]) -> list[str]:
+    return [name for name in names if name not in _NOT_WORDS]

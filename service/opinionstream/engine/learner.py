@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from opinionstream.archive import State
-from opinionstream.arrays import Flags, Ints
+from opinionstream.arrays import Flags, Ints, Keys
 from opinionstream.engine.repeats import Repeats
 from opinionstream.models.adastream import AdaStream
 from opinionstream.models.anchored import Anchored
@@ -71,9 +71,8 @@ class Learner:
         self.model.heed(adviser)
         self.version += 1
 
-    def has_learned(self, texts: Sequence[str]) -> Flags:
+    def has_learned(self, fingerprints: Keys) -> Flags:
         waiting = [t for t, c in zip(self._texts, self._labels, strict=True) if c != UNLABELLED]
-        fingerprints = tokenise(texts).fingerprints
         learned = np.isin(fingerprints, tokenise(waiting).fingerprints)
         for label in range(self._class_count):
             learned |= self._repeats.has_label(fingerprints, label)

@@ -25,7 +25,8 @@ class Predictions:
 
     @cached_property
     def labels(self) -> Ints:
-        return self.scores.argmax(axis=1)
+        best: Ints = self.scores.argmax(axis=1)
+        return best
 
     def messages(self) -> list[Prediction]:
         classes, rows = self.classes, self.scores.round(_DECIMALS).tolist()

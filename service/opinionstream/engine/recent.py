@@ -6,6 +6,8 @@ import numpy as np
 
 from opinionstream.arrays import Ints
 from opinionstream.engine.predictions import Predictions
+from opinionstream.models.interface import UNLABELLED
+from opinionstream.records import Record
 from opinionstream.ring import Ring
 
 LONGEST_KEPT_TEXT = 4_000
@@ -69,6 +71,10 @@ class RecentPosts(Ring):
             float(self.last("confidence", _SIGNS_WINDOW).mean()),
             collapsed=bool(counts.sum() >= _SIGNS_WINDOW / 4 and shares.max() >= _COLLAPSED_SHARE),
         )
+
+    def unlabelled(self, among_last: int) -> list[Record]:
+        ids, texts, truth = (self.last(name, among_last) for name in ("id", "text", "truth"))
+        return list(map(Record, texts[truth == UNLABELLED], ids[truth == UNLABELLED]))
 
     def find(self, post_id: str) -> Remembered | None:
         """The newest post with this id."""

@@ -50,7 +50,13 @@ def _note(seen: Keys, labelled: Keys, fingerprints: Keys, labels: Ints) -> Flags
     novel = np.empty(len(labels), np.bool_)
     for text, label in enumerate(labels):
         if text + PREFETCH_DISTANCE < len(labels):
-            prefetch(seen, bucket_of(seen, fingerprints[text + PREFETCH_DISTANCE]))
+            soon, its_label = (
+                fingerprints[text + PREFETCH_DISTANCE],
+                labels[text + PREFETCH_DISTANCE],
+            )
+            prefetch(seen, bucket_of(seen, soon))
+            if its_label != UNLABELLED:
+                prefetch(labelled, bucket_of(labelled, chained(soon, np.uint64(its_label))))
         novel[text] = _remember(seen, fingerprints[text])
         if label != UNLABELLED:
             novel[text] = _remember(labelled, chained(fingerprints[text], np.uint64(label)))

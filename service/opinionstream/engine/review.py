@@ -1,11 +1,11 @@
 """Chooses the posts most worth labelling: those the model doubts, and unlike each other."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from opinionstream.arrays import Flags
-from opinionstream.models.interface import Reading
+from opinionstream.arrays import Floats
 from opinionstream.text.features import distinct_features
 from opinionstream.text.tokeniser import tokenise
 
@@ -19,16 +19,13 @@ class RecentPost(NamedTuple):
     confidence: float
 
 
-def most_worth_labelling(reading: Reading, eligible: Flags, count: int) -> list[int]:
+def most_worth_labelling(texts: Sequence[str], scores: Floats, count: int) -> list[int]:
     """Positions of up to `count` texts, best first, and none a repeat of another."""
-    runner_up, best = np.sort(reading.probabilities, axis=1)[:, -2:].T
+    runner_up, best = np.sort(scores, axis=1)[:, -2:].T
     doubt = 1 - (best - runner_up)
-    candidates = np.flatnonzero(eligible & (np.diff(reading.tokens.starts) > 0))
-    candidates = candidates[
-        np.unique(reading.tokens.fingerprints[candidates], return_index=True)[1]
-    ]
-    candidates = candidates[np.argsort(-doubt[candidates])][: count * _CANDIDATES_PER_PLACE]
-    features = distinct_features(tokenise([reading.texts[n] for n in candidates]), pairs=False)
+    distinct = np.unique(tokenise(texts).fingerprints, return_index=True)[1]
+    candidates = distinct[np.argsort(-doubt[distinct])][: count * _CANDIDATES_PER_PLACE].tolist()
+    features = distinct_features(tokenise([texts[n] for n in candidates]), pairs=False)
     lengths = np.diff(features.starts)
     owners = np.repeat(np.arange(len(candidates)), lengths)
     words = np.unique(features.keys, return_inverse=True)[1]
@@ -41,4 +38,4 @@ def most_worth_labelling(reading: Reading, eligible: Flags, count: int) -> list[
         value[chosen] = -1
         chosen.append(int(value.argmax()))
         covered[words[owners == chosen[-1]]] = True
-    return [int(candidates[n]) for n in chosen]
+    return [candidates[n] for n in chosen]

@@ -20,6 +20,7 @@ from opinionstream.models.vocabulary import (
     ABSENT,
     Table,
     Vocabulary,
+    Worth,
     claim,
     clear_row,
     find,
@@ -127,8 +128,8 @@ class AdaStream:
             return mu, self._occurrences + self._documents.sum()
         return 1.0, self._occurrences + max(len(self.vocabulary), 1)
 
-    def _worth(self) -> Floats:
-        return np.full(self._class_count, 1 / self._newest_weight)
+    def _worth(self) -> Worth:
+        return (1 / self._newest_weight,) * self._class_count
 
     def _absorb(self, reading: Reading, labels: Ints, alpha: float) -> int:
         """Lines 4 to 10 of Algorithm 1. Ageing waits for a document to be accepted.
@@ -154,8 +155,8 @@ class AdaStream:
         return accepted
 
     def _renormalise(self) -> None:
-        shrink, ones = 1 / self._newest_weight, np.ones(self._class_count)
-        self.vocabulary.rescale(shrink * ones, ones, FADED)
+        shrink, classes = 1 / self._newest_weight, self._class_count
+        self.vocabulary.rescale((shrink,) * classes, (1.0,) * classes, FADED)
         self._documents *= shrink
         self._occurrences *= shrink
         self._seed_weight *= shrink
@@ -163,7 +164,7 @@ class AdaStream:
 
 
 @kernel
-def _hide_faded(table: Table, slots: Ints, worth: Floats) -> None:
+def _hide_faded(table: Table, slots: Ints, worth: Worth) -> None:
     for feature, slot in enumerate(slots):
         if slot != ABSENT and worth_of(table, slot, worth) < FADED:
             slots[feature] = ABSENT
@@ -196,7 +197,7 @@ def _absorb(
     labels: Ints,
     alpha: float,
     weight: float,
-    worth: Floats,
+    worth: Worth,
     documents: Floats,
     occurrences: Floats,
 ) -> int:
@@ -218,7 +219,7 @@ def _absorb(
 
 @inline
 def _is_useful(
-    table: Table, features: Features, text: int, label: int, alpha: float, worth: Floats
+    table: Table, features: Features, text: int, label: int, alpha: float, worth: Worth
 ) -> bool:
     """Eq. 3: by how much the document would lower the entropy of its words."""
     if alpha == -np.inf:

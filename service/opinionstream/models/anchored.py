@@ -186,4 +186,5 @@ class Anchored:
             guesses = probabilities(reading.evidence, self._calibration.teacher)
             self._adviser.fit(reading.tokens, labels, scores, guesses, self._counts.texts[TRUE])
         self._since_fit[:] = 0
-        return scores.argmax(axis=1)
+        predicted: Ints = scores.argmax(axis=1)
+        return predicted

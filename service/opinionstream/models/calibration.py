@@ -38,7 +38,7 @@ class Calibration:
         self.student, self.teacher = np.zeros((2, len(SOURCES) + len(neutral)))
         """Parameters for `logistic.probabilities`."""
         self.class_prior = np.zeros(len(neutral))
-        self._bias = _NEUTRAL_BIAS * neutral
+        self._bias: Floats = _NEUTRAL_BIAS * neutral
 
     def remember(self, texts: Sequence[str], labels: Ints, clock: float, *, is_seed: bool) -> None:
         self.examples.extend(

@@ -14,6 +14,7 @@ from opinionstream.models.vocabulary import (
     PREFETCH_DISTANCE,
     Table,
     Vocabulary,
+    Worth,
     claim,
     expect,
 )
@@ -99,10 +100,10 @@ class AgedCounts:
 
     def of_words(self, slots: Ints) -> Floats:
         """Present weights per class, with both tables together."""
-        present: Floats = self.vocabulary.table.rows[slots] * self._per_column(
-            _WORTH / self._next_weight
-        )
-        return present.reshape(len(slots), 2, self._totals.shape[1]).sum(axis=1)
+        true, guessed = np.hsplit(self.vocabulary.table.rows.take(slots, axis=0), 2)
+        worth = _WORTH / self._next_weight
+        present: Floats = true * worth[TRUE] + guessed * worth[SELF]
+        return present
 
     def state(self) -> State:
         return {
@@ -119,8 +120,8 @@ class AgedCounts:
         self._next_weight[:], self._totals[:] = state["next_weight"], state["totals"]
         self._scales = None
 
-    def _per_column(self, per_table: Floats) -> Floats:
-        return per_table.repeat(self._totals.shape[1])
+    def _per_column(self, per_table: Floats) -> tuple[float, ...]:
+        return tuple(per_table.repeat(self._totals.shape[1]).tolist())
 
 
 @in_place
@@ -132,17 +133,17 @@ def _credit(
     texts: Ints,
     amounts: Floats,
     first_column: int,
-    worth: Floats,
+    worth: Worth,
     totals: Floats,
 ) -> None:
     for n, text in enumerate(texts):
         first, end = features.starts[text], features.starts[text + 1]
         for feature in range(first, end):
-            ahead = feature + PREFETCH_DISTANCE
-            if ahead < len(slots) and slots[ahead] == ABSENT:
+            ahead = np.uint64(min(feature + PREFETCH_DISTANCE, len(slots) - 1))
+            if slots[ahead] == ABSENT:
                 expect(table, features.keys[ahead])
             slot = np.uint64(claim(table, tokens, features, feature, slots[feature], worth))
-            for c in range(len(totals)):
+            for c in range(len(worth) // 2):
                 table.rows[slot, np.uint64(first_column + c)] += amounts[n, c]
         for c in range(len(totals)):
             totals[c] += amounts[n, c] * (end - first)

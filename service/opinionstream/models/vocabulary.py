@@ -6,13 +6,13 @@ ever rehashed, and no lookup depends on how many features there are.
 """
 
 from math import prod
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from opinionstream.archive import State
-from opinionstream.arrays import Bytes, Floats, Ints, Keys
+from opinionstream.arrays import Bytes, Ints, Keys
 from opinionstream.compiled import inline, kernel, prefetch
 from opinionstream.text.features import Features
 from opinionstream.text.tokeniser import Tokens
@@ -23,13 +23,18 @@ PREFETCH_DISTANCE = 24
 _NAME_BYTES = 24
 _CACHE_LINE = 64
 
+Worth: TypeAlias = tuple[float, ...]
+"""What a count in each of a row's first columns is worth. As a tuple, its loops are unrolled."""
+
 
 class Table(NamedTuple):
     keys: Keys
     rows: NDArray[Any]
     """One more than there are slots: row ABSENT stays zero, which saves readers a branch."""
     names: Bytes
-    """Words in UTF-8. Pairs, negated words and words too long to fit have no name."""
+    """Words in UTF-8."""
+    name_lengths: Bytes
+    """0 for pairs, negated words and words too long to fit. A small array stays in the cache."""
     size: Ints
     """One number: the slots in use."""
 
@@ -41,6 +46,7 @@ class Vocabulary:
             aligned_zeros((slots,), np.uint64),
             aligned_zeros((slots + 1, columns), dtype),
             np.zeros((slots, _NAME_BYTES), np.uint8),
+            np.zeros(slots, np.uint8),
             np.zeros(1, np.int64),
         )
 
@@ -52,29 +58,31 @@ class Vocabulary:
         return _find_all(self.table.keys, keys)
 
     def named_slots(self) -> Ints:
-        return np.flatnonzero(self.table.names[:, 0])
+        return np.flatnonzero(self.table.name_lengths != 0)
 
     def name(self, slot: int) -> str:
-        return bytes(self.table.names[slot]).rstrip(b"\0").decode()
+        return bytes(self.table.names[slot, : self.table.name_lengths[slot]]).decode()
 
-    def rescale(self, factors: Floats, worth: Floats, faded: float) -> None:
+    def rescale(self, factors: tuple[float, ...], worth: Worth, faded: float) -> None:
         """Multiply each column by its factor, then remove the rows worth less than `faded`."""
         _rescale(self.table, factors, worth, faded)
 
     def state(self) -> State:
-        used, named = np.flatnonzero(self.table.keys), self.named_slots()
+        used, named = np.flatnonzero(self.table.keys != 0), self.named_slots()
         return {
             "slots": used.astype(np.int32),
             "keys": self.table.keys[used],
             "rows": self.table.rows.take(used, axis=0),
             "named": named.astype(np.int32),
             "names": self.table.names.take(named, axis=0),
+            "name_lengths": self.table.name_lengths[named],
         }
 
     def load(self, state: State) -> None:
         self.table.keys[state["slots"]] = state["keys"]
         self.table.rows[state["slots"]] = state["rows"]
         self.table.names[state["named"]] = state["names"]
+        self.table.name_lengths[state["named"]] = state["name_lengths"]
         self.table.size[0] = len(state["slots"])
 
 
@@ -89,7 +97,7 @@ def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
 def bucket_of(keys: Keys, key: np.uint64) -> int:
     """The first slot of the key's bucket."""
     half = np.uint64(32)
-    return WAYS * np.int64((key >> half) * np.uint64(len(keys) // WAYS) >> half)
+    return WAYS * int(np.int64((key >> half) * np.uint64(len(keys) // WAYS) >> half))
 
 
 @inline
@@ -103,10 +111,10 @@ def find(keys: Keys, key: np.uint64) -> int:
 
 @inline
 def claim(
-    table: Table, tokens: Tokens, features: Features, feature: int, last_seen_at: int, worth: Floats
+    table: Table, tokens: Tokens, features: Features, feature: int, last_seen_at: int, worth: Worth
 ) -> int:
     """A feature's slot, made if need be. `worth` weighs the columns of the rows it may replace."""
-    key = features.keys[feature]
+    key = features.keys[np.uint64(feature)]
     if last_seen_at != ABSENT and table.keys[last_seen_at] == key:
         return last_seen_at
     slot = find(table.keys, key)
@@ -115,9 +123,9 @@ def claim(
         table.size[0] += table.keys[slot] == 0
         table.keys[slot] = key
         clear_row(table, slot)
-        table.names[slot, 0] = 0
-        if key == tokens.keys[features.tokens[feature]]:
-            _write_name(table.names[slot], tokens, features.tokens[feature])
+        token = features.tokens[feature]
+        is_word = key == tokens.keys[token]
+        table.name_lengths[slot] = _write_name(table.names[slot], tokens, token) if is_word else 0
     return slot
 
 
@@ -133,11 +141,11 @@ def expect(table: Table, key: np.uint64) -> None:
 @inline
 def clear_row(table: Table, slot: int) -> None:
     for column in range(table.rows.shape[1]):
-        table.rows[slot, column] = 0
+        table.rows[np.uint64(slot), np.uint64(column)] = 0
 
 
 @inline
-def worth_of(table: Table, slot: int, worth: Floats) -> float:
+def worth_of(table: Table, slot: int, worth: Worth) -> float:
     total = 0.0
     for column in range(len(worth)):
         total += table.rows[np.uint64(slot), column] * worth[column]
@@ -145,32 +153,29 @@ def worth_of(table: Table, slot: int, worth: Floats) -> float:
 
 
 @inline
-def _faintest(table: Table, bucket: int, worth: Floats) -> int:
+def _faintest(table: Table, bucket: int, worth: Worth) -> int:
     faintest, least = bucket, np.inf
-    for slot in range(bucket, bucket + WAYS):
-        if table.keys[slot] == 0:
-            return slot
-        value = worth_of(table, slot, worth)
-        if value < least:
-            faintest, least = slot, value
+    for way in range(WAYS):
+        value = worth_of(table, bucket + way, worth)  # an empty slot's row is all zeros
+        faintest += (bucket + way - faintest) * (value < least)
+        least = min(value, least)
     return faintest
 
 
 @inline
-def _write_name(name: Bytes, tokens: Tokens, token: int) -> None:
+def _write_name(name: Bytes, tokens: Tokens, token: int) -> int:
+    """Encode the token in UTF-8, and return its length."""
     end = 0
     for at in range(tokens.spelling_starts[token], tokens.spelling_starts[token + 1]):
         char = np.int64(tokens.spelling[at])
         trailing = int(char >= 0x80) + int(char >= 0x800) + int(char >= 0x10000)
         if end + trailing >= len(name):
-            end = 0
-            break
+            return 0
         name[end] = (0xFF80 >> trailing if trailing else 0) & 0xFF | char >> 6 * trailing
         for byte in range(1, trailing + 1):
             name[end + byte] = 0x80 | char >> 6 * (trailing - byte) & 0x3F
         end += trailing + 1
-    for unused in range(end, len(name)):
-        name[unused] = 0
+    return end
 
 
 @kernel
@@ -184,11 +189,12 @@ def _find_all(keys: Keys, wanted: Keys) -> Ints:
 
 
 @kernel
-def _rescale(table: Table, factors: Floats, worth: Floats, faded: float) -> None:
+def _rescale(table: Table, factors: tuple[float, ...], worth: Worth, faded: float) -> None:
     for slot in range(len(table.keys)):
         if table.keys[slot]:
             for column in range(len(factors)):
                 table.rows[slot, column] *= factors[column]
             if worth_of(table, slot, worth) < faded:
-                table.keys[slot] = table.names[slot, 0] = 0
+                clear_row(table, slot)
+                table.keys[slot] = table.name_lengths[slot] = 0
                 table.size[0] -= 1
