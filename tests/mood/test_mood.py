@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from opinionstream import archive
+from opinionstream.models.interface import UNLABELLED
 from opinionstream.mood import Mood
 from opinionstream.mood.tally import LATEST, PERIODS, Step
 from opinionstream.records import Record
@@ -29,8 +30,9 @@ def post(second=None, subject=None, text=""):
     return Record(text, created_at=time, subject=subject)
 
 
-def observe(mood, posts, labels=None):
-    mood.observe(posts, np.array(labels or [0] * len(posts), np.int64))
+def observe(mood, posts, labels=None, truth=None):
+    predicted = np.array(labels or [0] * len(posts), np.int64)
+    mood.observe(posts, predicted, np.array(truth or [UNLABELLED] * len(posts), np.int64))
     return mood
 
 
@@ -87,6 +89,17 @@ def test_the_present_is_each_subjects_latest_posts():
 def test_the_step_fits_the_traffic(gap, step):
     mood = observe(mood_with(), [post(int(n * gap)) for n in range(600)])
     assert mood.fitting_step(None) is step
+
+
+def test_a_subject_whose_posts_all_have_labels_is_corrected_to_them_exactly():
+    mood = mood_with()
+    mood.judge(np.array([0, 1, 1] * 20), np.array([0, 0, 1] * 20))
+    observe(mood, [post(0, "checked")] * 4, [0, 0, 0, 1], truth=[0, 1, 1, 1])
+    observe(mood, [post(0, "unchecked")] * 4, [0, 0, 0, 1])
+    [day] = mood.timeline("checked", Step.DAY)
+    for bound in (*day.corrected, *mood.present()["checked"].corrected):
+        assert bound == pytest.approx([0.25, 0.75], abs=1e-6)
+    assert mood.present()["unchecked"].corrected.shares[0] > 0.5
 
 
 def test_subjects_past_the_cap_are_counted_together():

@@ -11,7 +11,7 @@ from opinionstream.archive import State
 from opinionstream.arrays import Ints
 from opinionstream.mood.correction import Corrected, ErrorRecord, correct
 from opinionstream.mood.subjects import EVERYTHING, Subjects
-from opinionstream.mood.tally import Step, Tally
+from opinionstream.mood.tally import PREDICTED, Step, Tally
 from opinionstream.mood.times import seconds_of
 from opinionstream.records import Record
 from opinionstream.settings.mood import MoodSettings
@@ -46,12 +46,16 @@ class Mood:
         with self._lock:
             self._subjects.configure(settings)
 
-    def observe(self, records: Sequence[Record], predicted: Ints) -> None:
+    def observe(
+        self, records: Sequence[Record], predicted: Ints, truth: Ints | None = None
+    ) -> None:
+        """`truth` is UNLABELLED for a post that came without a label."""
+        truth = np.full_like(predicted, -1) if truth is None else truth
         now = int(time.time())
         seconds = seconds_of(records, now)
         with self._lock:
             posts, rows = self._subjects.mentions(records, now)
-            self._tally.add(seconds, predicted, posts, rows, self._errors.matrix)
+            self._tally.add(seconds, np.array([predicted, truth]), posts, rows, self._errors.matrix)
 
     def judge(self, predicted: Ints, truth: Ints) -> None:
         """Take note of true labels that were chosen without regard to the prediction."""
@@ -64,20 +68,29 @@ class Mood:
             counts = np.array([self._tally.latest(row) for row in rows.values()])
             totals = [self._tally.totals(row) for row in rows.values()]
             errors = np.tile(self._errors.matrix, (len(rows), 1, 1))
-        return dict(zip(rows, map(Present, counts, correct(counts, errors), totals), strict=True))
+        return dict(
+            zip(
+                rows,
+                map(Present, counts[:, PREDICTED], correct(counts, errors), totals),
+                strict=True,
+            )
+        )
 
     def timeline(self, subject: str | None, step: Step) -> list[Period]:
         with self._lock:
             if (row := self._rows().get(subject)) is None:
                 return []
             starts, counts, errors = self._tally.periods(row, step)
-        return list(map(Period, starts.tolist(), counts, correct(counts, errors)))
+        return list(map(Period, starts.tolist(), counts[:, PREDICTED], correct(counts, errors)))
 
     def fitting_step(self, subject: str | None) -> Step:
         """The shortest step at which a usual period holds enough posts."""
         with self._lock:
             row = self._rows().get(subject, EVERYTHING)
-            sizes = {step: self._tally.periods(row, step).counts.sum(axis=1) for step in Step}
+            sizes = {
+                step: self._tally.periods(row, step).counts[:, PREDICTED].sum(axis=1)
+                for step in Step
+            }
         steady = (
             s for s, posts in sizes.items() if posts.any() and np.median(posts) >= STEADY_POSTS
         )

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from opinionstream.archive import State
 from opinionstream.arrays import Ints
 from opinionstream.compiled import inline, kernel
+from opinionstream.models.interface import UNLABELLED
 from opinionstream.mood.subjects import EVERYTHING
 
 
@@ -25,6 +26,10 @@ PERIODS = 360
 LATEST = 1_000
 """How many posts make the present mood of a subject."""
 
+PREDICTED, CHECKED, TRUE = range(3)
+"""Kinds of count: all predictions, those for posts that came with a label, and those labels."""
+_KINDS = 3
+
 
 class Tables(NamedTuple):
     periods: Ints
@@ -32,11 +37,11 @@ class Tables(NamedTuple):
     errors: NDArray[np.int16]
     """[step, slot, true class, predicted class]: the model's record at the period's last post."""
     counts: Ints
-    """[row, step, slot, class]"""
+    """[row, step, slot, kind, class]"""
     totals: Ints
     """[row, class]"""
-    latest: NDArray[np.int32]
-    """[row, LATEST]: a ring of classes."""
+    latest: NDArray[np.int16]
+    """[row, LATEST, 2]: a ring of predicted and true classes."""
     seen: Ints
     """[row]"""
 
@@ -58,9 +63,9 @@ class Tally:
         self._tables = Tables(
             periods=np.full(slots, -1),
             errors=np.zeros((*slots, classes, classes), np.int16),
-            counts=np.zeros((1, *slots, classes), np.int64),
+            counts=np.zeros((1, *slots, _KINDS, classes), np.int64),
             totals=np.zeros((1, classes), np.int64),
-            latest=np.zeros((1, LATEST), np.int32),
+            latest=np.zeros((1, LATEST, 2), np.int16),
             seen=np.zeros(1, np.int64),
         )
 
@@ -75,7 +80,10 @@ class Tally:
             table[row] = 0
 
     def add(self, seconds: Ints, labels: Ints, posts: Ints, rows: Ints, errors: Ints) -> None:
-        """Count every post under EVERYTHING, and post `posts[i]` under `rows[i]` too."""
+        """Count every post under EVERYTHING, and post `posts[i]` under `rows[i]` too.
+
+        `labels` is [predicted or true, post].
+        """
         _add(self._tables, seconds, labels, posts, rows, errors)
         self._present = min(seconds[-3:].tolist(), default=self._present)
 
@@ -83,8 +91,11 @@ class Tally:
         return np.array(self._tables.totals[row])
 
     def latest(self, row: int) -> Ints:
-        labels = self._tables.latest[row, : self._tables.seen[row]]
-        return np.bincount(labels, minlength=self._tables.totals.shape[1])
+        """[kind, class]"""
+        predicted, truth = self._tables.latest[row, : self._tables.seen[row]].T
+        known, classes = truth != UNLABELLED, self._tables.totals.shape[1]
+        kinds = (predicted, predicted[known], truth[known])
+        return np.array([np.bincount(labels, minlength=classes) for labels in kinds])
 
     def periods(self, row: int, step: Step) -> Periods:
         """The periods in which the row had posts, oldest first."""
@@ -92,7 +103,7 @@ class Tally:
         periods, counts = self._tables.periods[level], self._tables.counts[:, level]
         slots = np.argsort(periods)
         slots = slots[periods[slots] > self._present // STEP_SECONDS[level] - PERIODS]
-        slots = slots[counts[row, slots].any(axis=1)]
+        slots = slots[counts[row, slots, PREDICTED].any(axis=1)]
         starts = periods[slots] * STEP_SECONDS[level]
         return Periods(
             starts, counts[row, slots], self._tables.errors[level, slots].astype(np.int64)
@@ -112,24 +123,30 @@ def _add(
     tables: Tables, seconds: Ints, labels: Ints, posts: Ints, rows: Ints, errors: Ints
 ) -> None:
     periods, period_errors, counts, totals, latest, seen = tables
-    for post in range(len(labels)):
-        _note(totals, latest, seen, EVERYTHING, labels[post])
-    for pair in range(len(posts)):
-        _note(totals, latest, seen, rows[pair], labels[posts[pair]])
+    predicted, truth = labels[0], labels[1]
+    for post in range(len(seconds)):
+        _note(totals, latest, seen, EVERYTHING, predicted[post], truth[post])
+    for pair, post in enumerate(posts):
+        _note(totals, latest, seen, rows[pair], predicted[post], truth[post])
     for step, length in enumerate(STEP_SECONDS):
         own = seconds // length
-        for post, period in enumerate(own):
-            if post == 0 or period != own[post - 1]:
-                _open(periods, period_errors, counts, step, period, errors)
-            _count(periods, counts, step, period, EVERYTHING, labels[post])
+        slots = own % PERIODS
+        for post, slot in enumerate(slots):
+            if post == 0 or own[post] != own[post - 1]:
+                _open(periods, period_errors, counts, step, own[post], errors)
+            if own[post] == periods[step, slot]:
+                _count(counts, (EVERYTHING, step, slot), predicted[post], truth[post])
         for pair, post in enumerate(posts):
-            _count(periods, counts, step, own[post], rows[pair], labels[post])
+            if own[post] == periods[step, slots[post]]:
+                _count(counts, (rows[pair], step, slots[post]), predicted[post], truth[post])
 
 
 @inline
-def _note(totals: Ints, latest: NDArray[np.int32], seen: Ints, row: int, label: int) -> None:
-    totals[row, label] += 1
-    latest[row, seen[row] % LATEST] = label
+def _note(
+    totals: Ints, latest: NDArray[np.int16], seen: Ints, row: int, predicted: int, truth: int
+) -> None:
+    totals[row, predicted] += 1
+    latest[row, seen[row] % LATEST, 0], latest[row, seen[row] % LATEST, 1] = predicted, truth
     seen[row] += 1
 
 
@@ -147,8 +164,8 @@ def _open(
     if period > periods[step, slot]:
         periods[step, slot] = period
         for row in range(len(counts)):
-            for label in range(len(errors)):
-                counts[row, step, slot, label] = 0
+            for kind, label in np.ndindex(_KINDS, len(errors)):
+                counts[row, step, slot, kind, label] = 0
     if period == periods[step, slot]:
         for truth in range(len(errors)):
             for label in range(len(errors)):
@@ -156,7 +173,9 @@ def _open(
 
 
 @inline
-def _count(periods: Ints, counts: Ints, step: int, period: int, row: int, label: int) -> None:
-    slot = period % PERIODS
-    if period == periods[step, slot]:
-        counts[row, step, slot, label] += 1
+def _count(counts: Ints, place: tuple[int, int, int], predicted: int, truth: int) -> None:
+    row, step, slot = place
+    counts[row, step, slot, PREDICTED, predicted] += 1
+    if truth != UNLABELLED:
+        counts[row, step, slot, CHECKED, predicted] += 1
+        counts[row, step, slot, TRUE, truth] += 1
