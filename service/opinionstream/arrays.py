@@ -1,5 +1,6 @@
 """Names for the array types that cross module borders."""
 
+from collections.abc import Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -11,3 +12,9 @@ Floats: TypeAlias = NDArray[np.float64]
 Floats32: TypeAlias = NDArray[np.float32]
 Ints: TypeAlias = NDArray[np.int64]
 Keys: TypeAlias = NDArray[np.uint64]
+Objects: TypeAlias = NDArray[np.object_]
+
+
+def objects(values: Sequence[object]) -> Objects:
+    """`np.array` would look inside each value for more dimensions."""
+    return np.fromiter(values, object, len(values))

@@ -1,12 +1,12 @@
 """The last so many rows of something, in columns."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from opinionstream.archive import State
+from opinionstream.arrays import objects
 
 
 class Ring:
@@ -20,7 +20,7 @@ class Ring:
     def __len__(self) -> int:
         return self.total - self.oldest
 
-    def extend(self, **columns: Sequence[Any] | NDArray[Any]) -> None:
+    def extend(self, **columns: NDArray[Any]) -> None:
         added = len(next(iter(columns.values())))
         kept = min(added, self.capacity)
         self.total += added
@@ -29,8 +29,6 @@ class Ring:
         before_wrap = min(kept, self.capacity - start)
         for name, column in self._columns.items():
             values = columns[name][added - kept :]
-            if column.dtype == object:  # or NumPy would look inside each value for more dimensions
-                values = np.fromiter(values, object, kept)
             column[start : start + before_wrap] = values[:before_wrap]
             column[: kept - before_wrap] = values[before_wrap:]
 
@@ -55,4 +53,4 @@ class Ring:
         }
 
     def load(self, state: State) -> None:
-        self.extend(**state)
+        self.extend(**{n: objects(c) if isinstance(c, list) else c for n, c in state.items()})

@@ -8,7 +8,7 @@ from typing import Literal, Self, TypeAlias
 import numpy as np
 
 from opinionstream.archive import Archive
-from opinionstream.arrays import Flags, Ints
+from opinionstream.arrays import Flags, Ints, Objects, objects
 from opinionstream.engine import explanation, promotions
 from opinionstream.engine.explanation import Explanation
 from opinionstream.engine.labels import UnknownIdError, classes_of, index_of, true_labels
@@ -123,7 +123,7 @@ class Engine:
                 self._learner.add(reading, truth[part])
         predictions = Predictions(records, self.classes, scores, coverage, versions, unknown_labels)
         if records:
-            self._count(predictions, texts, truth)
+            self._count(predictions, objects(texts), truth)
         return predictions
 
     def feedback(self, item: Feedback) -> bool:
@@ -144,7 +144,7 @@ class Engine:
                 unseen = not self._learner.has_learned(reading.tokens.fingerprints)[0]
             self._labels_seen += 1
             if unseen and not item.reviewed:
-                self._judge([text], truth, np.array([predicted]))
+                self._judge(objects([text]), truth, np.array([predicted]))
             if self._learner.learns_labels:
                 self._learner.add(reading, truth, representative=not item.reviewed)
             return True
@@ -283,7 +283,7 @@ class Engine:
             " send the text with the label"
         )
 
-    def _count(self, predictions: Predictions, texts: list[str], truth: Ints) -> None:
+    def _count(self, predictions: Predictions, texts: Objects, truth: Ints) -> None:
         records, predicted = predictions.records, predictions.labels
         self.mood.observe(records, predicted)
         labelled = np.flatnonzero(truth != UNLABELLED)
@@ -291,10 +291,10 @@ class Engine:
             self._predicted += np.bincount(predicted, minlength=len(self.classes))
             self._recent.add(predictions, texts, truth)
             self._labels_seen += len(labelled)
-            if positions := labelled.tolist():
-                self._judge([texts[n] for n in positions], truth[labelled], predicted[labelled])
+            if len(labelled):
+                self._judge(texts[labelled], truth[labelled], predicted[labelled])
 
-    def _judge(self, texts: list[str], truth: Ints, predicted: Ints) -> None:
+    def _judge(self, texts: Objects, truth: Ints, predicted: Ints) -> None:
         self._quality.add(texts, truth, predicted)
         self._promotions.judge(texts, truth)
         self.mood.judge(predicted, truth)

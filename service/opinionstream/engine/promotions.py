@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from opinionstream.archive import State
-from opinionstream.arrays import Ints
+from opinionstream.arrays import Ints, Objects
 from opinionstream.engine.predictions import Predictions
 from opinionstream.engine.quality import QualityWindow
 from opinionstream.engine.stats import RetrainedStats
@@ -42,12 +42,12 @@ class Promotions:
             raise UserError("no retrained model is promoted, so there is nothing to roll back")
         self._replace(self._models[:-1])
 
-    def judge(self, texts: Sequence[str], truth: Ints) -> None:
+    def judge(self, texts: Objects, truth: Ints) -> None:
         if model := self.current:
-            tokens = tokenise(texts)
+            tokens = tokenise(texts.tolist())
             unseen = ~model.has_learned(tokens)
             predicted = model.predict_proba(tokens).argmax(axis=1)
-            self._quality.add([""] * int(unseen.sum()), truth[unseen], predicted[unseen])
+            self._quality.add(texts[unseen], truth[unseen], predicted[unseen])
 
     def stats(self) -> RetrainedStats | None:
         if model := self.current:

@@ -1,12 +1,11 @@
 """Accuracy and kappa over a sliding window of labelled posts, each scored before it was learned."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from opinionstream.archive import State
-from opinionstream.arrays import Ints
+from opinionstream.arrays import Ints, Objects
 from opinionstream.ring import Ring
 
 
@@ -24,7 +23,7 @@ class QualityWindow:
     def __len__(self) -> int:
         return len(self._posts)
 
-    def add(self, texts: Sequence[str], truth: Ints, predicted: Ints) -> None:
+    def add(self, texts: Objects, truth: Ints, predicted: Ints) -> None:
         self._posts.extend(text=texts, truth=truth, predicted=predicted)
 
     @property

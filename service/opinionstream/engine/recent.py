@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from opinionstream.arrays import Ints
+from opinionstream.arrays import Ints, Objects, objects
 from opinionstream.engine.predictions import Predictions
 from opinionstream.models.interface import UNLABELLED
 from opinionstream.records import Record
@@ -48,11 +48,11 @@ class RecentPosts(Ring):
         self._row_of_id: dict[str, int] = {}
         self._indexed = 0
 
-    def add(self, predictions: Predictions, texts: list[str], truth: Ints) -> None:
-        if max(map(len, texts)) > LONGEST_KEPT_TEXT:
-            texts = [text[:LONGEST_KEPT_TEXT] for text in texts]
+    def add(self, predictions: Predictions, texts: Objects, truth: Ints) -> None:
+        if max(map(len, texts.tolist())) > LONGEST_KEPT_TEXT:
+            texts = objects([text[:LONGEST_KEPT_TEXT] for text in texts])
         self.extend(
-            id=[record.id for record in predictions.records],
+            id=objects([record.id for record in predictions.records]),
             text=texts,
             predicted=predictions.labels,
             truth=truth,

@@ -13,7 +13,7 @@ import numpy as np
 
 from opinionstream.archive import State
 from opinionstream.arrays import Floats, Ints
-from opinionstream.compiled import inline, kernel
+from opinionstream.compiled import in_place, inline, kernel
 from opinionstream.models.interface import UNLABELLED, Lesson, Reading, softmax
 from opinionstream.models.linear import LinearModel
 from opinionstream.models.vocabulary import (
@@ -163,7 +163,7 @@ class AdaStream:
         self._newest_weight = 1.0
 
 
-@kernel
+@in_place
 def _hide_faded(table: Table, slots: Ints, worth: Worth) -> None:
     for feature, slot in enumerate(slots):
         if slot != ABSENT and worth_of(table, slot, worth) < FADED:
@@ -189,7 +189,7 @@ def _log_likelihoods(
     return likelihoods, coverage
 
 
-@kernel
+@in_place
 def _absorb(
     table: Table,
     tokens: Tokens,
@@ -208,7 +208,7 @@ def _absorb(
         accepted += 1
         documents[label] += weight
         for feature in range(features.starts[text], features.starts[text + 1]):
-            slot = claim(table, tokens, features, feature, ABSENT, worth)
+            slot = claim(table, tokens, features, feature, worth)
             if worth_of(table, slot, worth) < FADED:
                 clear_row(table, slot)
             table.rows[slot, label] += weight * features.counts[feature]

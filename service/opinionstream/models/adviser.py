@@ -22,7 +22,7 @@ class Adviser:
     def fit(
         self, tokens: Tokens, labels: Ints, student: Floats, teacher: Floats, own_labels: float
     ) -> None:
-        opinion, unseen = self.model.predict_proba(tokens), ~self.model.has_learned(tokens)
+        advice, unseen = self.model.predict_proba(tokens), ~self.model.has_learned(tokens)
         # On the same labels the streaming model scores better, so only a surplus earns a say.
         score_share = max(1 - 2 * own_labels / len(self.model.learned), 0)
         biases = np.zeros(len(self.model.classes))
@@ -31,15 +31,13 @@ class Adviser:
             (self._in_teaching, teacher, _TEACHING_SHARE),
         ):
             belief = Belief(np.r_[1 - share, share, biases], np.full(len(parameters), _FIRMNESS))
-            parameters[:] = fit(_side_by_side(own, opinion)[unseen], labels[unseen], belief)
+            parameters[:] = fit(_side_by_side(own, advice)[unseen], labels[unseen], belief)
 
-    def advise(self, tokens: Tokens, student: Floats, teacher: Floats) -> tuple[Floats, Floats]:
-        """The student's and the teacher's probabilities, with this model's opinion mixed in."""
-        opinion = self.model.predict_proba(tokens)
-        return (
-            probabilities(_side_by_side(student, opinion), self._in_score),
-            probabilities(_side_by_side(teacher, opinion), self._in_teaching),
-        )
+    def score(self, student: Floats, advice: Floats) -> Floats:
+        return probabilities(_side_by_side(student, advice), self._in_score)
+
+    def teach(self, teacher: Floats, advice: Floats, sharpness: float) -> Floats:
+        return probabilities(_side_by_side(teacher, advice), sharpness * self._in_teaching)
 
     def token_weights(self, tokens: Tokens, student: Floats) -> Floats:
         weights: Floats = self._in_score[0] * student
@@ -52,5 +50,5 @@ class Adviser:
         self._in_score[:], self._in_teaching[:] = state["in_score"], state["in_teaching"]
 
 
-def _side_by_side(own: Floats, opinion: Floats) -> Floats:
-    return np.log(np.maximum(np.stack([own, opinion], axis=1), 1e-9))
+def _side_by_side(own: Floats, advice: Floats) -> Floats:
+    return np.log(np.maximum(np.stack([own, advice], axis=1), 1e-9))

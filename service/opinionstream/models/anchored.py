@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from opinionstream.archive import State
-from opinionstream.arrays import Floats, Ints
+from opinionstream.arrays import Floats, Ints, objects
 from opinionstream.models.adviser import Adviser
-from opinionstream.models.calibration import EXAMPLES, Calibration
+from opinionstream.models.calibration import Calibration
 from opinionstream.models.counts import SELF, TRUE, AgedCounts
 from opinionstream.models.drift import DriftDetector
 from opinionstream.models.evidence import SOURCES, Weigher
@@ -27,15 +27,15 @@ _TRUE_HALF_LIFE = 200_000  # newer true labels, so that they never fade to nothi
 _LABELS_KEPT_IN_DRIFT = 200
 _SHARPNESS = 1.5  # of the teacher's probabilities, when they serve as labels
 # A table must grow by this share, and by this many texts, before it is worth calibrating again.
-_REFIT_SHARE, _REFIT_TEXTS = np.array([0.1, 0.25]), np.array([0, 200])
+_REFIT_SHARE, _REFIT_TEXTS = np.array([0.2, 0.4]), np.array([0, 200])
 
 
 @dataclass(slots=True)
 class AnchoredReading(Reading):
     polarities: NDArray[np.int8]
     evidence: Floats
-    guesses: Floats
-    """The teacher's probabilities."""
+    advice: Floats | None = None
+    """The probabilities that a promoted model gives."""
 
 
 class Anchored:
@@ -65,11 +65,9 @@ class Anchored:
     def read(self, texts: Sequence[str]) -> AnchoredReading:
         reading = self._read(texts, left_out=np.zeros((len(texts), len(self._one_hot))))
         if adviser := self._adviser:
-            tokens = reading.tokens
-            reading.probabilities, reading.guesses = adviser.advise(
-                tokens, reading.probabilities, reading.guesses
-            )
-            reading.coverage = np.maximum(reading.coverage, adviser.model.coverage(tokens))
+            reading.advice = adviser.model.predict_proba(reading.tokens)
+            reading.probabilities = adviser.score(reading.probabilities, reading.advice)
+            reading.coverage = np.maximum(reading.coverage, adviser.model.coverage(reading.tokens))
         if not reading.coverage.all():
             reading.probabilities[reading.coverage == 0] = self._calibration.class_prior
         return reading
@@ -80,24 +78,17 @@ class Anchored:
         self._detector.start_from(self._calibration.examples.last("label"), predicted)
 
     def learn(self, reading: AnchoredReading, lesson: Lesson) -> tuple[int, int]:
-        unlabelled, alarms = lesson.labels == UNLABELLED, 0
-        if not unlabelled.all():
-            fair = ~unlabelled & lesson.novel & lesson.representative
-            alarms = self._detector.observe(
-                lesson.labels[fair], reading.probabilities[fair].argmax(1)
-            )
-            self._forget(alarms)
+        unlabelled = int(np.count_nonzero(lesson.labels == UNLABELLED))
+        alarms = offered = accepted = 0
+        if unlabelled < len(lesson.labels):
+            alarms = self._watch_for_drift(reading, lesson)
             self._learn_labels(reading, lesson, is_seed=False)
         self._counts.age(SELF, self._decay * lesson.timepoints)
-        offered = unlabelled & self._self_trains
-        accepted = np.flatnonzero(offered & lesson.novel & (reading.coverage > 0))
-        guesses = reading.guesses[accepted] ** _SHARPNESS
-        guesses /= (guesses @ np.ones(len(self._one_hot)))[:, None]
-        self._counts.add(SELF, reading, accepted, guesses)
-        self._since_fit[SELF] += len(accepted)
+        if unlabelled and self._self_trains:
+            offered, accepted = unlabelled, self._teach_itself(reading, lesson)
         if alarms or (self._since_fit > _REFIT_SHARE * self._counts.texts + _REFIT_TEXTS).any():
             self._calibrate()
-        return len(accepted), int(offered.sum()) - len(accepted)
+        return accepted, offered - accepted
 
     def heed(self, adviser: LinearModel | None) -> None:
         self._adviser = Adviser(adviser) if adviser else None
@@ -146,32 +137,46 @@ class Anchored:
             features, slots, polarities, left_out, self._counts.scales
         )
         scores = probabilities(evidence, self._calibration.student)
-        guesses = probabilities(evidence, self._calibration.teacher)
         return AnchoredReading(
-            texts, tokens, features, slots, scores, coverage, polarities, evidence, guesses
+            texts, tokens, features, slots, scores, coverage, polarities, evidence
         )
 
     def _learn_labels(self, reading: Reading, lesson: Lesson, *, is_seed: bool) -> None:
         texts = np.flatnonzero((lesson.labels != UNLABELLED) & lesson.novel)
         self._counts.age(TRUE, log(2) * len(texts) / _TRUE_HALF_LIFE)
-        self._counts.add(TRUE, reading, texts, self._one_hot[lesson.labels[texts]])
+        self._counts.add(TRUE, reading, texts, self._one_hot.take(lesson.labels[texts], axis=0))
         self._since_fit[TRUE] += len(texts)
         fair = texts[lesson.representative[texts]]
         if is_seed:  # it may be sorted by class, so its examples are drawn from all over it
             fair = fair[np.argsort(reading.tokens.fingerprints[fair])]
-        fair = fair[-EXAMPLES:]
-        examples = [reading.texts[n] for n in fair.tolist()]
-        self._calibration.remember(
-            examples, lesson.labels[fair], self._counts.clock[TRUE], is_seed=is_seed
-        )
+        examples, clock = objects(reading.texts)[fair], self._counts.clock[TRUE]
+        self._calibration.remember(examples, lesson.labels[fair], clock, is_seed=is_seed)
 
-    def _forget(self, alarms: int) -> None:
-        """Each alarm halves the past. They stop by themselves once the model is right again."""
-        spare = log(max(self._counts.texts[TRUE] / _LABELS_KEPT_IN_DRIFT, 1))
-        self._counts.age(TRUE, min(alarms * log(2), spare))
-        self._counts.age(SELF, alarms * log(2))
-        examples = self._calibration.examples
-        examples.keep_last(max(len(examples) >> alarms, _LABELS_KEPT_IN_DRIFT))
+    def _teach_itself(self, reading: AnchoredReading, lesson: Lesson) -> int:
+        """Forward adaptation: each new text counts toward every class, as the teacher sees it."""
+        texts = np.flatnonzero(
+            (lesson.labels == UNLABELLED) & lesson.novel & (reading.coverage > 0)
+        )
+        if self._adviser and reading.advice is not None:
+            own = probabilities(reading.evidence, self._calibration.teacher)
+            guesses = self._adviser.teach(own, reading.advice, _SHARPNESS)
+        else:
+            guesses = probabilities(reading.evidence, _SHARPNESS * self._calibration.teacher)
+        self._counts.add(SELF, reading, texts, guesses.take(texts, axis=0))
+        self._since_fit[SELF] += len(texts)
+        return len(texts)
+
+    def _watch_for_drift(self, reading: Reading, lesson: Lesson) -> int:
+        """Each alarm halves the past. Alarms stop by themselves once the model is right again."""
+        fair = (lesson.labels != UNLABELLED) & lesson.novel & lesson.representative
+        predicted = reading.probabilities.argmax(axis=1)
+        if alarms := self._detector.observe(lesson.labels[fair], predicted[fair]):
+            spare = log(max(self._counts.texts[TRUE] / _LABELS_KEPT_IN_DRIFT, 1))
+            self._counts.age(TRUE, min(alarms * log(2), spare))
+            self._counts.age(SELF, alarms * log(2))
+            examples = self._calibration.examples
+            examples.keep_last(max(len(examples) >> alarms, _LABELS_KEPT_IN_DRIFT))
+        return alarms
 
     def _calibrate(self) -> Ints:
         """Returns what the model would predict for its examples had it not learned them."""

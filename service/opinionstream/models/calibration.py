@@ -4,12 +4,10 @@ Each label is scored as if the model had not learned it. A source counts only as
 scores show that it helps, and the probabilities come out calibrated.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from opinionstream.archive import State
-from opinionstream.arrays import Flags, Floats, Ints
+from opinionstream.arrays import Flags, Floats, Ints, Objects
 from opinionstream.models.evidence import (
     LEXICON,
     SOURCES,
@@ -22,7 +20,7 @@ from opinionstream.models.interface import softmax
 from opinionstream.models.logistic import Belief, fit
 from opinionstream.ring import Ring
 
-EXAMPLES = 2_000
+_EXAMPLES = 2_000
 
 _STUDENT = [STUDENT_WORDS, STUDENT_PAIRS, LEXICON]
 _TEACHER = [TEACHER_WORDS, TEACHER_PAIRS, LEXICON]
@@ -34,13 +32,13 @@ _SEED_DOUBT = 0.5
 
 class Calibration:
     def __init__(self, neutral: Flags) -> None:
-        self.examples = Ring(EXAMPLES, text=object, label=np.int64, clock=np.float64, is_seed=bool)
+        self.examples = Ring(_EXAMPLES, text=object, label=np.int64, clock=np.float64, is_seed=bool)
         self.student, self.teacher = np.zeros((2, len(SOURCES) + len(neutral)))
         """Parameters for `logistic.probabilities`."""
         self.class_prior = np.zeros(len(neutral))
         self._bias: Floats = _NEUTRAL_BIAS * neutral
 
-    def remember(self, texts: Sequence[str], labels: Ints, clock: float, *, is_seed: bool) -> None:
+    def remember(self, texts: Objects, labels: Ints, clock: float, *, is_seed: bool) -> None:
         self.examples.extend(
             text=texts,
             label=labels,

@@ -4,10 +4,11 @@ from math import exp
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from opinionstream.archive import State
 from opinionstream.arrays import Floats, Ints
-from opinionstream.compiled import in_place
+from opinionstream.compiled import in_place, inline, prefetch
 from opinionstream.models.interface import Reading
 from opinionstream.models.vocabulary import (
     ABSENT,
@@ -16,6 +17,7 @@ from opinionstream.models.vocabulary import (
     Vocabulary,
     Worth,
     claim,
+    clear_row,
     expect,
 )
 from opinionstream.text.features import Features
@@ -70,17 +72,19 @@ class AgedCounts:
 
     def add(self, table: int, reading: Reading, texts: Ints, shares: Floats) -> None:
         """Count these texts of the reading, each split over the classes by its row of `shares`."""
+        if not len(texts):
+            return
+        amounts = shares * self._next_weight[table]
         self.texts[table] += len(texts)
-        _credit(
-            self.vocabulary.table,
-            reading.tokens,
-            reading.features,
-            reading.slots,
-            texts,
-            shares * self._next_weight[table],
-            table * shares.shape[1],
-            self._per_column(_WORTH / self._next_weight),
-            self._totals[table],
+        self._totals[table] += np.diff(reading.features.starts)[texts] @ amounts
+        rows, first_column = self.vocabulary.table, table * shares.shape[1]
+        worth = self._per_column(_WORTH / self._next_weight)
+        missing = np.empty((len(reading.slots) + 1, 2), np.int32)
+        count = _credit_known(
+            rows, reading.features, reading.slots, texts, amounts, first_column, worth, missing
+        )
+        _credit_new(
+            rows, reading.tokens, reading.features, missing[:count], amounts, first_column, worth
         )
         self._scales = None
 
@@ -125,25 +129,53 @@ class AgedCounts:
 
 
 @in_place
-def _credit(
+def _credit_known(
     table: Table,
-    tokens: Tokens,
     features: Features,
     slots: Ints,
     texts: Ints,
     amounts: Floats,
     first_column: int,
     worth: Worth,
-    totals: Floats,
-) -> None:
+    missing: NDArray[np.int32],
+) -> int:
+    """Count the features that have a slot. List the others, each with its row of `amounts`.
+
+    Known and new features take a pass each, because a branch between them cannot be predicted.
+    """
+    count = 0
     for n, text in enumerate(texts):
-        first, end = features.starts[text], features.starts[text + 1]
-        for feature in range(first, end):
-            ahead = np.uint64(min(feature + PREFETCH_DISTANCE, len(slots) - 1))
-            if slots[ahead] == ABSENT:
-                expect(table, features.keys[ahead])
-            slot = np.uint64(claim(table, tokens, features, feature, slots[feature], worth))
-            for c in range(len(worth) // 2):
-                table.rows[slot, np.uint64(first_column + c)] += amounts[n, c]
-        for c in range(len(totals)):
-            totals[c] += amounts[n, c] * (end - first)
+        for position in range(features.starts[text], features.starts[text + 1]):
+            ahead = slots[np.uint64(min(position + PREFETCH_DISTANCE, len(slots) - 1))]
+            prefetch(table.keys, ahead)
+            prefetch(table.rows, ahead * len(worth))
+            feature = np.uint64(position)
+            # The slot may have been given away since the text was read.
+            is_new = table.keys[np.uint64(max(slots[feature], 0))] != features.keys[feature]
+            _add(table, ABSENT if is_new else slots[feature], amounts, n, first_column, worth)
+            missing[np.uint64(count), 0], missing[np.uint64(count), 1] = position, n
+            count += is_new
+    clear_row(table, ABSENT)
+    return count
+
+
+@in_place
+def _credit_new(
+    table: Table,
+    tokens: Tokens,
+    features: Features,
+    missing: NDArray[np.int32],
+    amounts: Floats,
+    first_column: int,
+    worth: Worth,
+) -> None:
+    for at in range(len(missing)):
+        expect(table, features.keys[missing[min(at + PREFETCH_DISTANCE, len(missing) - 1), 0]])
+        slot = claim(table, tokens, features, missing[at, 0], worth)
+        _add(table, slot, amounts, missing[at, 1], first_column, worth)
+
+
+@inline
+def _add(table: Table, slot: int, amounts: Floats, n: int, first_column: int, worth: Worth) -> None:
+    for c in range(len(worth) // 2):
+        table.rows[slot, np.uint64(first_column + c)] += amounts[np.uint64(n), c]

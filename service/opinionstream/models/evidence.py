@@ -5,11 +5,13 @@ For the teacher the prior is the lexicon's. For the student it is the lexicon's 
 self-labelled counts. Only the teacher labels texts, so no mistake of the student's feeds back.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
 from opinionstream.arrays import Flags, Floats, Floats32, Ints
-from opinionstream.compiled import inline, kernel, prefetch
+from opinionstream.compiled import in_place, inline, prefetch
 from opinionstream.models.counts import Scales
 from opinionstream.models.interface import softmax
 from opinionstream.models.vocabulary import ABSENT, PREFETCH_DISTANCE, Vocabulary
@@ -23,6 +25,12 @@ _MANY_LABELS, _SHRINKAGE = 5_000, 0.3
 _LEXICON_STRENGTH = 0.05  # log-odds per point of polarity
 _SELF_SMOOTHING = 3.0
 _FACTORS_PER_LOGARITHM = 32  # as many as a double can hold
+
+
+class Evidence(NamedTuple):
+    log_odds: Floats
+    """Per text, source and class, divided by the root of the text's length."""
+    coverage: Floats
 
 
 class Weigher:
@@ -41,86 +49,97 @@ class Weigher:
         polarities: NDArray[np.int8],
         left_out: Floats,
         scales: Scales,
-    ) -> tuple[Floats, Floats]:
-        """Log-odds per text, source and class, over √length; and the share of words known.
-
-        `left_out` is each text's own part of the true counts, to score it as if it were unseen.
-        """
-        return _weigh(
-            features.starts,
-            features.tokens,
-            features.is_pair,
+    ) -> Evidence:
+        """`left_out` is each text's own part of the true counts, to score it as if unseen."""
+        texts, classes = left_out.shape
+        found = Evidence(np.zeros((texts, len(SOURCES), classes)), np.empty(texts))
+        strength = _PRIOR_STRENGTH / (1 + scales.labels / _MANY_LABELS) ** _SHRINKAGE
+        odds = np.ones((LEXICON, classes))
+        _weigh(
+            features,
             slots,
             polarities,
             left_out,
             self._rows,
-            scales.true,
-            scales.guessed,
-            _PRIOR_STRENGTH / (1 + scales.labels / _MANY_LABELS) ** _SHRINKAGE,
+            scales,
+            strength,
             self._lexicon_priors,
             self._signs,
+            odds,
+            found,
         )
+        return found
 
 
-@kernel
+@in_place
 def _weigh(
-    starts: Ints,
-    tokens: NDArray[np.int32],
-    is_pair: Flags,
+    features: Features,
     slots: Ints,
     polarities: NDArray[np.int8],
     left_out: Floats,
     rows: Floats32,
-    true_scale: tuple[float, ...],
-    guessed_scale: tuple[float, ...],
+    scales: Scales,
     strength: float,
     lexicon_priors: Floats,
     signs: Floats,
-) -> tuple[Floats, Floats]:
-    texts, classes = len(starts) - 1, len(true_scale)
-    evidence, coverage = np.zeros((texts, len(SOURCES), classes)), np.zeros(texts)
-    odds, prior = np.ones((LEXICON, classes)), np.empty(classes)
-    for text in range(texts):
-        first, end = starts[text], starts[text + 1]
+    odds: Floats,
+    found: Evidence,
+) -> None:
+    classes = len(scales.true)
+    for text in range(len(left_out)):
+        first, end = features.starts[text], features.starts[text + 1]
         words = known = leaning = 0
-        for position in range(first, end):
-            if position + PREFETCH_DISTANCE < len(slots):
-                prefetch(rows, slots[np.uint64(position + PREFETCH_DISTANCE)] * 2 * classes)
-            feature = np.uint64(position)
-            slot, is_word = slots[feature], not is_pair[feature]
-            polarity = polarities[np.uint32(tokens[feature])] * is_word
-            words += is_word
-            known += is_word & ((slot != ABSENT) | (polarity != 0))
-            leaning += polarity
-
-            level, total = np.uint64(polarity + STRONGEST), 0.0
-            for c in range(classes):
-                guessed = rows[slot, classes + c] * guessed_scale[c] + _SELF_SMOOTHING
-                prior[c] = lexicon_priors[level, c] * guessed
-                total += prior[c]
-            student = np.uint64(STUDENT_PAIRS - is_word)
-            teacher = np.uint64(TEACHER_PAIRS - is_word)
-            for c in range(classes):
-                true = max(rows[slot, c] - left_out[text, c], 0.0) * true_scale[c]
-                odds[student, c] *= true + strength / total * prior[c]
-                odds[teacher, c] *= true + strength * lexicon_priors[level, c]
-            if (end - 1 - position) % _FACTORS_PER_LOGARITHM == 0:
-                _flush(odds, evidence, text, classes)
-
+        for run in range(first, end, _FACTORS_PER_LOGARITHM):
+            for position in range(run, min(run + _FACTORS_PER_LOGARITHM, end)):
+                ahead = np.uint64(min(position + PREFETCH_DISTANCE, len(slots) - 1))
+                prefetch(rows, slots[ahead] * 2 * classes)
+                feature = np.uint64(position)
+                slot, is_word = slots[feature], 1 - features.is_pair[feature]
+                polarity = polarities[np.uint32(features.tokens[feature])] * is_word
+                words += is_word
+                known += is_word & ((slot != ABSENT) | (polarity != 0))
+                leaning += polarity
+                prior = lexicon_priors[np.uint64(polarity + STRONGEST)]
+                _multiply(odds, is_word, rows[slot], left_out[text], prior, scales, strength)
+            _flush(odds, found.log_odds[text], classes)
         shrink = 1 / np.sqrt(max(end - first, 1))
         for c in range(classes):
-            evidence[text, LEXICON, c] = leaning * signs[c] / 100
+            found.log_odds[text, LEXICON, c] = leaning * signs[c] / 100
             for source in range(len(SOURCES)):
-                evidence[text, source, c] *= shrink
-        coverage[text] = known / max(words, 1)
-    return evidence, coverage
+                found.log_odds[text, source, c] *= shrink
+        found.coverage[text] = known / max(words, 1)
 
 
 @inline
-def _flush(odds: Floats, evidence: Floats, text: int, class_count: int) -> None:
+def _multiply(
+    odds: Floats,
+    is_word: int,
+    row: Floats32,
+    left_out: Floats,
+    prior: Floats,
+    scales: Scales,
+    strength: float,
+) -> None:
+    """Bring one feature into the student's and the teacher's odds."""
+    classes, total = len(scales.true), 0.0
+    student, teacher = np.uint64(STUDENT_PAIRS - is_word), np.uint64(TEACHER_PAIRS - is_word)
+    for c in range(classes):
+        total += prior[c] * (row[classes + c] * scales.guessed[c] + _SELF_SMOOTHING)
+    share = strength / total
+    for c in range(classes):
+        true = (row[c] - left_out[c]) * scales.true[c]
+        true = (true + abs(true)) / 2  # below 0 only if the feature was evicted since
+        guessed = row[classes + c] * scales.guessed[c] + _SELF_SMOOTHING
+        for_student, for_teacher = true + share * prior[c] * guessed, true + strength * prior[c]
+        odds[student, c] *= for_student
+        odds[teacher, c] *= for_teacher
+
+
+@inline
+def _flush(odds: Floats, log_odds: Floats, classes: int) -> None:
     """Weights are multiplied up and turned into a logarithm now and then, not once a feature."""
     for source in range(LEXICON):
-        for c in range(1, class_count):
-            evidence[text, source, c] += np.log(odds[source, c] / odds[source, 0])
-        for c in range(class_count):
+        for c in range(1, classes):
+            log_odds[source, c] += np.log(odds[source, c] / odds[source, 0])
+        for c in range(classes):
             odds[source, c] = 1.0

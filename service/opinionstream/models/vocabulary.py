@@ -13,7 +13,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from opinionstream.archive import State
 from opinionstream.arrays import Bytes, Ints, Keys
-from opinionstream.compiled import inline, kernel, prefetch
+from opinionstream.compiled import in_place, inline, prefetch
 from opinionstream.text.features import Features
 from opinionstream.text.tokeniser import Tokens
 
@@ -55,7 +55,9 @@ class Vocabulary:
 
     def find(self, keys: Keys) -> Ints:
         """Each key's slot, or ABSENT."""
-        return _find_all(self.table.keys, keys)
+        slots = np.empty(len(keys), np.int64)
+        _find_all(self.table.keys, keys, slots)
+        return slots
 
     def named_slots(self) -> Ints:
         return np.flatnonzero(self.table.name_lengths != 0)
@@ -110,13 +112,9 @@ def find(keys: Keys, key: np.uint64) -> int:
 
 
 @inline
-def claim(
-    table: Table, tokens: Tokens, features: Features, feature: int, last_seen_at: int, worth: Worth
-) -> int:
+def claim(table: Table, tokens: Tokens, features: Features, feature: int, worth: Worth) -> int:
     """A feature's slot, made if need be. `worth` weighs the columns of the rows it may replace."""
     key = features.keys[np.uint64(feature)]
-    if last_seen_at != ABSENT and table.keys[last_seen_at] == key:
-        return last_seen_at
     slot = find(table.keys, key)
     if slot == ABSENT:
         slot = _faintest(table, bucket_of(table.keys, key), worth)
@@ -131,17 +129,18 @@ def claim(
 
 @inline
 def expect(table: Table, key: np.uint64) -> None:
-    """Start loading the rows that `claim` will compare for a new key."""
-    width = table.rows.shape[1]
-    first = bucket_of(table.keys, key) * width
-    for cell in range(first, first + WAYS * width, _CACHE_LINE // table.rows.itemsize):
-        prefetch(table.rows, cell)
+    """Start loading what `claim` will need for a new key."""
+    bucket = bucket_of(table.keys, key)
+    prefetch(table.keys, bucket)
+    prefetch(table.name_lengths, bucket)
+    for way in range(0, WAYS, 2):
+        prefetch(table.rows, (bucket + way) * table.rows.shape[1])
 
 
 @inline
 def clear_row(table: Table, slot: int) -> None:
     for column in range(table.rows.shape[1]):
-        table.rows[np.uint64(slot), np.uint64(column)] = 0
+        table.rows[slot, np.uint64(column)] = 0
 
 
 @inline
@@ -178,17 +177,15 @@ def _write_name(name: Bytes, tokens: Tokens, token: int) -> int:
     return end
 
 
-@kernel
-def _find_all(keys: Keys, wanted: Keys) -> Ints:
-    slots = np.empty(len(wanted), np.int64)
+@in_place
+def _find_all(keys: Keys, wanted: Keys, slots: Ints) -> None:
     for at in range(len(wanted)):
         if at + PREFETCH_DISTANCE < len(wanted):
             prefetch(keys, bucket_of(keys, wanted[at + PREFETCH_DISTANCE]))
         slots[at] = find(keys, wanted[at])
-    return slots
 
 
-@kernel
+@in_place
 def _rescale(table: Table, factors: tuple[float, ...], worth: Worth, faded: float) -> None:
     for slot in range(len(table.keys)):
         if table.keys[slot]:

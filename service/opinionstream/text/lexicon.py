@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from opinionstream.arrays import Ints, Keys
-from opinionstream.compiled import inline, kernel
+from opinionstream.compiled import in_place, inline, kernel
 from opinionstream.text.keys import chained
 from opinionstream.text.tokeniser import Tokens, tokenise
 
@@ -49,14 +49,16 @@ class Senses(NamedTuple):
 
 
 def senses(tokens: Tokens) -> Senses:
-    return Senses(*_senses(*_lexicon(), tokens.starts, tokens.keys))
+    found = Senses(tokens.keys.copy(), np.empty(len(tokens.keys), np.int8))
+    _senses(_lexicon(), tokens.starts, found)
+    return found
 
 
 @cache
 def _lexicon() -> Lexicon:
     polarity_of = _vader_polarities()
     role_of = dict.fromkeys(_NEGATIONS, _NEGATES) | dict.fromkeys(_CLAUSE_ENDS, _ENDS_NEGATION)
-    size = 1 << (4 * len(polarity_of)).bit_length()
+    size = 1 << (8 * len(polarity_of)).bit_length()
     lexicon = Lexicon(np.zeros(size, np.uint64), np.zeros(size, np.int8), np.zeros(size, np.int8))
     for column, values in ((lexicon.polarities, polarity_of), (lexicon.roles, role_of)):
         column[_insert(lexicon.keys, tokenise(list(values)).keys)] = list(values.values())
@@ -82,7 +84,7 @@ def _place(keys: Keys, key: np.uint64) -> np.uint64:
     """Where the key is, or the empty slot where it would go."""
     mask = np.uint64(len(keys) - 1)
     slot = (key >> np.uint64(1)) & mask
-    while (keys[slot] != key) & (keys[slot] != 0):
+    while min(keys[slot] ^ key, keys[slot]):  # one test for both, which is seldom true
         slot = (slot + np.uint64(1)) & mask
     return slot
 
@@ -96,22 +98,17 @@ def _insert(keys: Keys, words: Keys) -> Ints:
     return slots
 
 
-@kernel
-def _senses(
-    keys: Keys, polarities: NDArray[np.int8], roles: NDArray[np.int8], starts: Ints, words: Keys
-) -> tuple[Keys, NDArray[np.int8]]:
-    found = Senses(words.copy(), np.empty(len(words), np.int8))
+@in_place
+def _senses(lexicon: Lexicon, starts: Ints, found: Senses) -> None:
     for text in range(len(starts) - 1):
         scope = 0
-        for token in range(starts[text], starts[text + 1]):
-            slot = _place(keys, words[token])
-            found.polarities[token] = polarities[slot]
-            scope *= roles[slot] != _ENDS_NEGATION
+        for token in range(np.uint64(starts[text]), np.uint64(starts[text + 1])):
+            slot = _place(lexicon.keys, found.keys[token])
+            polarity, role = lexicon.polarities[slot], lexicon.roles[slot]
+            found.polarities[token] = polarity
+            scope *= role != _ENDS_NEGATION
             if scope:
-                # "Not bad" is milder than "good".
-                found.polarities[token] = int(-polarities[slot] / 2)
-                found.keys[token] = chained(_NEGATED, words[token])
+                found.polarities[token] = int(-polarity / 2)  # "not bad" is milder than "good"
+                found.keys[token] = chained(_NEGATED, found.keys[token])
                 scope -= 1
-            if roles[slot] == _NEGATES:
-                scope = _NEGATION_SCOPE
-    return found.keys, found.polarities
+            scope = max(scope, _NEGATION_SCOPE * (role == _NEGATES))

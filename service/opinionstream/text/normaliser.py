@@ -6,7 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from opinionstream.compiled import inline
-from opinionstream.text.characters import EMOJI, INVISIBLE, JOINER, LONGEST_ENTITY, Characters
+from opinionstream.text.characters import (
+    EMOJI,
+    INVISIBLE,
+    JOINER,
+    LONGEST_ENTITY,
+    SPACE,
+    Characters,
+)
 
 LOOKAHEAD = 8
 """Spaces written after a text, so that the scanner can look ahead without checking bounds."""
@@ -24,9 +31,10 @@ class Line(NamedTuple):
 @inline
 def normalise(raw: NDArray[np.uint32], table: Characters, line: Line) -> int:
     """Fill `line` from index 1, with spaces on both sides, and return where the text ends."""
+    line.chars[0], line.kinds[0] = ord(" "), SPACE
     end, at = 1, 0
     while at < len(raw):
-        code, after = np.int64(raw[at]), at + 1
+        code, after = np.int64(raw[np.uint64(at)]), at + 1
         if code == ord("&"):
             code, after = _entity(raw, at, table)
         char = table.folded[np.uint32(code)]
@@ -37,7 +45,7 @@ def normalise(raw: NDArray[np.uint32], table: Characters, line: Line) -> int:
             end += 1
         at = after
     for pad in range(end, end + LOOKAHEAD):
-        line.chars[pad], line.kinds[pad], line.origins[pad] = ord(" "), 0, len(raw)
+        line.chars[pad], line.kinds[pad], line.origins[pad] = ord(" "), SPACE, len(raw)
     return end
 
 

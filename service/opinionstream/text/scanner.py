@@ -19,8 +19,10 @@ from opinionstream.text.characters import (
     LAST_FLAG_LETTER,
     LETTER,
     PUNCTUATION,
+    SPACE,
     SYLLABLE,
 )
+from opinionstream.text.keys import NO_LETTERS, scramble, with_letter, word_key
 from opinionstream.text.normaliser import Line
 
 Chars: TypeAlias = NDArray[np.uint32]
@@ -43,38 +45,55 @@ _KEPT_MARKS = _codes('!?….,"')
 
 
 @inline
-def scan(line: Line, at: int, out: Chars) -> Step:
-    kind = line.kinds[at]
+def scan(line: Line, at: int, out: Chars) -> tuple[int, int, np.uint64]:
+    """The step of whichever rule applies, and the token's key."""
+    kind = line.kinds[np.uint64(at)]
+    if kind == LETTER and not _starts_link(line, at):
+        return _word(line, at, out)
     if kind == LETTER:
-        return _link(line, at, out) if _starts_link(line, at) else _word(line, at, out)
-    if kind == PUNCTUATION:
-        return _punctuation(line, at, out)
-    if kind == EMOJI:
-        return _emoji(line, at, out)
-    if kind == SYLLABLE:
-        end = at + 1
-        while line.kinds[end] == ACCENT:
-            end += 1
-        return _copy(line, at, end, out)
-    return at + 1, 0
+        end, written = _link(line, at, out)
+    elif kind == PUNCTUATION:
+        end, written = _punctuation(line, at, out)
+    elif kind == EMOJI:
+        end, written = _emoji(line, at, out)
+    elif kind == SYLLABLE:
+        end, written = _syllable(line, at, out)
+    else:
+        end, written = at + 1, 0
+    return end, written, word_key(out[:written])
 
 
 @inline
-def _word(line: Line, at: int, out: Chars) -> Step:
-    """Letters, with apostrophes between them. A run of one letter is cut to two."""
-    written, last, before_last = 0, 0, 0
+def _word(line: Line, at: int, out: Chars) -> tuple[int, int, np.uint64]:
+    """Letters, with apostrophes between them. A run of one letter is cut to two.
+
+    Most of a text passes through this loop, so it works out the key on the way.
+    """
+    written, last, before_last, key = 0, 0, 0, NO_LETTERS
     while True:
         char, kind = int(line.chars[np.uint64(at)]), line.kinds[np.uint64(at)]
         if not (LETTER <= kind <= ACCENT or (char == ord("'") and line.kinds[at + 1] == LETTER)):
-            return at, written
-        out[np.uint64(written)] = char
-        written += (char != last) | (char != before_last) | (char <= ord("9"))
+            return at, written, scramble(key)
+        if (char ^ last) | (char ^ before_last) or _is_digit(char):
+            out[np.uint64(written)] = char
+            written, key = written + 1, with_letter(key, char)
         last, before_last = char, last
         at += 1
 
 
 @inline
+def _syllable(line: Line, at: int, out: Chars) -> Step:
+    end = at + 1
+    while line.kinds[end] == ACCENT:
+        end += 1
+    return _copy(line, at, end, out)
+
+
+@inline
 def _starts_link(line: Line, at: int) -> bool:
+    third = line.chars[np.uint64(at + 2)]
+    if line.chars[np.uint64(at + 1)] != third:  # rules out most words at once: hTTp, wWW
+        return False
     return _reads(line, at, _HTTP) or _reads(line, at, _HTTPS) or _reads(line, at, _WWW)
 
 
@@ -93,14 +112,15 @@ def _punctuation(line: Line, at: int, out: Chars) -> Step:
         while _in_handle(line, end):
             end += 1
         return end, _write(_MENTION, out)
-    end, written = _emoticon(line, at, out)
-    if written:
-        return end, written
+    if line.kinds[at + 1] != SPACE:
+        end, written = _emoticon(line, at, out)
+        if written:
+            return end, written
     end = _end_of_run(line, at)
     between_digits = _is_digit(line.chars[at - 1]) and _is_digit(line.chars[end])
     if char == ord(".") and end > at + 1:
         return end, _write(_ELLIPSIS, out)
-    if char in _KEPT_MARKS and not between_digits:
+    if _is_one_of(char, _KEPT_MARKS) and not between_digits:
         out[0] = char
         return end, 1
     return max(at + 1, end - 1), 0  # the last of a run may start an emoticon or a mention
@@ -112,16 +132,16 @@ def _in_handle(line: Line, at: int) -> bool:
     if line.kinds[at] == LETTER or line.chars[at] == ord("_"):
         return True
     continues = line.kinds[at + 1] == LETTER or line.chars[at + 1] == ord("_")
-    return bool(continues and line.chars[at] in _INSIDE_HANDLE)
+    return bool(continues and _is_one_of(line.chars[at], _INSIDE_HANDLE))
 
 
 @inline
 def _emoticon(line: Line, at: int, out: Chars) -> Step:
     """Noses are dropped, and mirrored faces turned round, so that variants count as one."""
     first, second = line.chars[at], line.chars[at + 1]
-    if first in _EYES:
+    if _is_one_of(first, _EYES):
         mouth = at + 1 + (second == ord("-") or second == ord("'"))
-        if line.chars[mouth] in _MOUTHS:
+        if _is_one_of(line.chars[mouth], _MOUTHS):
             end = _end_of_run(line, mouth)
             is_bracket = line.chars[mouth] == ord(")") or line.chars[mouth] == ord("(")
             is_clock = _is_digit(line.chars[at - 1]) and _is_digit(line.chars[mouth])
@@ -138,9 +158,9 @@ def _emoticon(line: Line, at: int, out: Chars) -> Step:
             return at + 2, _write(_SMILE, out)
         if first == ord(")"):
             return at + 2, _write(_FROWN, out)
-    if first in _UPRIGHT_EYES and (second == ord("_") or second == ord(".")):
+    if _is_one_of(first, _UPRIGHT_EYES) and (second == ord("_") or second == ord(".")):
         eye = _end_of_run(line, at + 1)
-        if line.chars[eye] in _UPRIGHT_EYES:
+        if _is_one_of(line.chars[eye], _UPRIGHT_EYES):
             out[0], out[1], out[2] = first, ord("_"), line.chars[eye]
             return eye + 1, 3
     if first == second == ord("^"):
@@ -161,6 +181,15 @@ def _emoji(line: Line, at: int, out: Chars) -> Step:
 @inline
 def _is_flag_letter(char: int) -> bool:
     return FIRST_FLAG_LETTER <= char <= LAST_FLAG_LETTER
+
+
+@inline
+def _is_one_of(char: int, options: tuple[int, ...]) -> bool:
+    """`in` would compile to a call."""
+    found = False
+    for option in options:
+        found |= char == option
+    return found
 
 
 @inline

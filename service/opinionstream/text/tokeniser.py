@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from opinionstream.arrays import Ints, Keys
-from opinionstream.compiled import inline, kernel
+from opinionstream.compiled import in_place
 from opinionstream.text.characters import SPACE, Characters, characters
 from opinionstream.text.keys import chained, word_key
 from opinionstream.text.normaliser import LOOKAHEAD, Line, normalise
@@ -44,59 +44,47 @@ class Tokens(NamedTuple):
 def tokenise(texts: Sequence[str]) -> Tokens:
     raw = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), np.uint32)
     lengths = np.fromiter(map(len, texts), np.int64, len(texts))
-    return Tokens(*_tokenise(raw, lengths, *characters()))
-
-
-@kernel
-def _tokenise(
-    raw: Chars, lengths: Ints, *tables: np.ndarray
-) -> tuple[Ints, Keys, Keys, NDArray[np.int32], Chars, Ints]:
-    table = Characters(*tables)
-    room = (lengths.max() if len(lengths) else 0) + LOOKAHEAD + 1
-    line = Line(
-        np.full(room, ord(" "), np.uint32), np.zeros(room, np.uint8), np.zeros(room, np.int32)
-    )
     # At worst every character is a token. Pages that are never written cost no memory.
-    most = len(raw) + 1
-    tokens = Tokens(
-        np.zeros(len(lengths) + 1, np.int64),
+    most, room = len(raw) + 1, int(lengths.max(initial=0)) + 1 + LOOKAHEAD
+    line = Line(np.empty(room, np.uint32), np.empty(room, np.uint8), np.empty(room, np.int32))
+    found = Tokens(
+        np.empty(len(texts) + 1, np.int64),
         np.empty(most, np.uint64),
-        np.empty(len(lengths), np.uint64),
+        np.empty(len(texts), np.uint64),
         np.empty((most, 2), np.int32),
         np.empty(most, np.uint32),
         np.empty(most, np.int64),
     )
-    count = _fill(tokens, raw, lengths, table, line)
-    return (
-        tokens.starts,
-        tokens.keys[:count],
-        tokens.fingerprints,
-        tokens.spans[:count],
-        tokens.spelling[: tokens.spelling_starts[count]],
-        tokens.spelling_starts[: count + 1],
+    count = _tokenise(raw, lengths, characters(), line, found)
+    return Tokens(
+        found.starts,
+        found.keys[:count],
+        found.fingerprints,
+        found.spans[:count],
+        found.spelling,
+        found.spelling_starts,
     )
 
 
-@inline
-def _fill(tokens: Tokens, raw: Chars, lengths: Ints, table: Characters, line: Line) -> int:
-    ignored = (word_key(_RETWEET), word_key(_LINK), word_key(_MENTION))
-    count = read = spelled = tokens.spelling_starts[0] = 0
+@in_place
+def _tokenise(raw: Chars, lengths: Ints, table: Characters, line: Line, found: Tokens) -> int:
+    retweet, link, mention = word_key(_RETWEET), word_key(_LINK), word_key(_MENTION)
+    count = read = spelled = found.starts[0] = found.spelling_starts[0] = 0
     for text in range(len(lengths)):
         end = normalise(raw[read : read + lengths[text]], table, line)
         read += lengths[text]
         at, fingerprint = 1, np.uint64(1)
         while at < end:
-            start = at + (line.kinds[at] == SPACE)
-            at, written = scan(line, start, tokens.spelling[spelled:])
+            start = at + (line.kinds[np.uint64(at)] == SPACE)
+            at, written, key = scan(line, start, found.spelling[np.uint64(spelled) :])
             if written:
-                key = word_key(tokens.spelling[spelled : spelled + written])
-                if key not in ignored:
+                if (key != retweet) & (key != link) & (key != mention):
                     fingerprint = chained(fingerprint, key)
-                spelled += written
-                tokens.keys[count] = key
-                tokens.spans[count, 0] = line.origins[start]
-                tokens.spans[count, 1] = line.origins[at]
-                count += 1
-                tokens.spelling_starts[count] = spelled
-        tokens.starts[text + 1], tokens.fingerprints[text] = count, fingerprint
+                token = np.uint64(count)
+                count, spelled = count + 1, spelled + written
+                found.keys[token] = key
+                found.spans[token, 0] = line.origins[np.uint64(start)]
+                found.spans[token, 1] = line.origins[np.uint64(at)]
+                found.spelling_starts[np.uint64(count)] = spelled
+        found.starts[text + 1], found.fingerprints[text] = count, fingerprint
     return count
