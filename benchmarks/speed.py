@@ -66,7 +66,9 @@ def vowpal_wabbit(folder: Path) -> Result:
     start = time.process_time()
     vowpalwabbit.Workspace(arg_list=[*options.split(), *files]).finish()
     seconds = time.process_time() - start
-    return seconds, [float(score) > 0 for score in (folder / "output.vw").read_text().split()][SEED:]
+    return seconds, [float(score) > 0 for score in (folder / "output.vw").read_text().split()][
+        SEED:
+    ]
 
 
 def scikit_learn(tweets: list[Record]) -> Result:

@@ -285,7 +285,7 @@ class Engine:
 
     def _count(self, predictions: Predictions, texts: Objects, truth: Ints) -> None:
         records, predicted = predictions.records, predictions.labels
-        self.mood.observe(records, predicted)
+        self.mood.observe(records, predicted, truth)
         labelled = np.flatnonzero(truth != UNLABELLED)
         with self._lock:
             self._predicted += np.bincount(predicted, minlength=len(self.classes))
