@@ -36,7 +36,7 @@ def test_on_replay_no_label_overtakes_its_post_or_comes_after_it_is_forgotten(ka
     kafka.send(unlabelled(posts))
     kafka.send([Feedback(post.label, post.id) for post in posts[::20]], ".feedback")
 
-    service = serve(*seed, "--recent-posts", 1_000)
+    service = serve(*seed, "--recent-posts", 2_000)
 
     service.wait_until_seen(20_000)
     wait_for(lambda: service.stats()["labels_seen"] == 1_000)

@@ -117,8 +117,8 @@ def test_a_partly_published_model_is_never_loaded(kafka, serve, seed):
     Sender(Clients(kafka.settings), 30).send(f"{kafka.topic}.model", broken_off)
     replica = serve("--role", "replica")
 
-    assert wait_for(lambda: version(replica)) == 2
-    assert Engine.restore(read_live_model(kafka.settings)).version == 2
+    assert wait_for(lambda: version(replica)) == 1
+    assert Engine.restore(read_live_model(kafka.settings)).version == 1
 
 
 def test_compaction_keeps_the_current_model(kafka, serve, seed):

@@ -18,6 +18,8 @@ from opinionstream.settings.model import ModelSettings
 from opinionstream.settings.mood import MoodSettings
 
 _AFRESH = "to start afresh, give a new --state-dir and a new --group"
+_OBJECTS_PER_COLLECTION = 20_000
+"""More than a poll makes, so that its objects are gone before anything walks them."""
 _SWITCH_SECONDS = 0.0005
 """How long the consumer may keep the GIL from a request. Python's default is ten times this."""
 
@@ -61,6 +63,7 @@ def run_service(
 ) -> None:
     def started(url: str) -> None:
         gc.freeze()  # a full collection over the libraries' objects would stall requests
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
         on_started(url)
 
     _warm_up(stream.engine.settings if stream.engine else ModelSettings())

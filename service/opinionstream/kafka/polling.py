@@ -2,8 +2,8 @@
 
 from confluent_kafka import Consumer, KafkaError, Message
 
-MOST_MESSAGES = 500
-"""A poll holds the GIL and the engine for about a millisecond, which a request may have to wait."""
+MOST_MESSAGES = 1_000
+"""Larger polls gain little, and keep the GIL from requests for longer."""
 
 
 def poll(
