@@ -46,11 +46,8 @@ class Mood:
         with self._lock:
             self._subjects.configure(settings)
 
-    def observe(
-        self, records: Sequence[Record], predicted: Ints, truth: Ints | None = None
-    ) -> None:
+    def observe(self, records: Sequence[Record], predicted: Ints, truth: Ints) -> None:
         """`truth` is UNLABELLED for a post that came without a label."""
-        truth = np.full_like(predicted, -1) if truth is None else truth
         now = int(time.time())
         seconds = seconds_of(records, now)
         with self._lock:
