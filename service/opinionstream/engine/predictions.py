@@ -3,9 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import repeat
-
-import numpy as np
 
 from opinionstream.arrays import Floats, Ints
 from opinionstream.records import Prediction, Record
@@ -29,25 +26,16 @@ class Predictions:
         return best
 
     def messages(self) -> list[Prediction]:
-        classes, rows = self.classes, self.scores.round(_DECIMALS).tolist()
+        # Filling the dictionaries by columns is quicker than `dict(zip(...))`.
+        rows: list[dict[str, float]] = [{} for _ in self.records]
+        for name, column in zip(self.classes, self.scores.T.round(_DECIMALS).tolist(), strict=True):
+            for row, score in zip(rows, column, strict=True):
+                row[name] = score
+        labels = map(self.classes.__getitem__, self.labels.tolist())
+        columns = (self.records, labels, rows, self.coverage.round(3).tolist(), self.versions)
         return [
             Prediction(
-                record.id,
-                classes[label],
-                row[label],
-                scores,
-                coverage,
-                version,
-                record.subject,
-                record.created_at,
+                post.id, label, row[label], row, known, version, post.subject, post.created_at
             )
-            for record, label, row, scores, coverage, version in zip(
-                self.records,
-                self.labels.tolist(),
-                rows,
-                map(dict, map(zip, repeat(classes), rows)),
-                np.round(self.coverage, 3).tolist(),
-                self.versions,
-                strict=True,
-            )
+            for post, label, row, known, version in zip(*columns, strict=True)
         ]

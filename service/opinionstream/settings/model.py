@@ -22,7 +22,7 @@ class ModelSettings(Settings):
     strategy: Strategy = Strategy.ANCHORED
     """How the model adapts. All but anchored follow the AdaStream paper."""
 
-    batch_size: int = Field(500, ge=1, le=1_000_000)
+    batch_size: int = Field(1_000, ge=1, le=1_000_000)
     """Posts per timepoint. The model adapts once a timepoint."""
 
     alpha: float = Field(0.0, ge=-1, le=0)
