@@ -25,13 +25,17 @@ def recreate(kafka):
     kafka.create()
 
 
+def add_partitions(kafka):
+    kafka.admin.create_partitions([NewPartitions(kafka.topic, 3)])[kafka.topic].result()
+    wait_for(lambda: len(kafka.partitions()) == 3)
+
+
 def test_partitions_added(kafka, serve, seed):
     kafka.send(POSTS[:1_000])
     service = serve(*seed)
     service.wait_until_seen(1_000)
 
-    kafka.admin.create_partitions([NewPartitions(kafka.topic, 3)])[kafka.topic].result()
-    wait_for(lambda: len(kafka.partitions()) == 3)
+    add_partitions(kafka)
     kafka.send(POSTS[1_000:])
 
     assert ids(kafka, 3_000) == list(range(3_000))
@@ -71,6 +75,22 @@ def test_topic_recreated_while_running_and_while_stopped(kafka, serve, seed):
     assert ids(kafka, 3_000) == list(range(3_000))
     assert service.stats()["documents_seen"] == 3_000
     assert "was created anew" in service.log
+
+
+def test_replicas_follow_a_recreated_topic_and_added_partitions(kafka, serve, seed):
+    kafka.send(POSTS[:500])
+    serve(*seed, "--role", "learner")
+    refresh = {"OPINIONSTREAM_KAFKA_TOPIC_METADATA_REFRESH_INTERVAL_MS": "1000"}
+    serve("--role", "replica", env=refresh).wait_until_logged("serving on")
+    wait_for(lambda: kafka.committed() == 500)
+
+    recreate(kafka)
+    kafka.send(POSTS[500:2_000])
+    assert set(ids(kafka, 2_000)) == set(range(2_000))
+
+    add_partitions(kafka)
+    kafka.send(POSTS[2_000:])
+    assert set(ids(kafka, 3_000)) == set(range(3_000))
 
 
 def test_output_topic_refuses_writes(kafka, serve, seed):

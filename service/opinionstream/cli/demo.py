@@ -1,7 +1,7 @@
 import logging
 import threading
-import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -66,41 +66,51 @@ def demo(
     else:
         # The sample's made-up posts would only mislead a model that can do without them.
         labelled = [] if input and model_settings.strategy is Strategy.ANCHORED else sample.seed()
-    posts = _read(input, input_settings) if input else sample.stream()
     engines = Engines(Engine.from_seed(model_settings, labelled), model_settings, mood_settings)
     start_logging(logging.WARNING)
-    with embedded_broker() as properties, TemporaryDirectory(prefix="opinionstream-") as folder:
-        registry, clients = (
-            CollectorRegistry(),
-            Clients(KafkaSettings.model_construct(), properties),
-        )
+    with ExitStack() as stack:
+        batches: Iterable[Iterable[Record]] = [sample.stream()]
+        if input:
+            file = stack.enter_context(closing(read_with_progress(input, input_settings)))
+            batches = chain([next(file, [])], file)  # a file that cannot be read fails here
+        folder = Path(stack.enter_context(TemporaryDirectory(prefix="opinionstream-")))
+        clients = Clients(KafkaSettings.model_construct(), stack.enter_context(embedded_broker()))
+        registry = CollectorRegistry()
         # The input settings are about the file. What reaches the topic is plain records.
         wiring = Wiring(clients, Decoder(InputSettings.model_construct()), registry)
-        service_settings = ServiceSettings.model_construct(state_dir=Path(folder))
-        stream = KafkaStream(wiring, Learner(wiring, service_settings, engines.open))
+        learner = Learner(wiring, ServiceSettings.model_construct(state_dir=folder), engines.open)
+        replay = _Replay(feed(clients, batches, rate, _MOST_UNREAD, partition=0), learner.engine)
 
         def welcome(url: str) -> None:
             source = input or "a synthetic, model-labelled stream"
             console.print(_WELCOME.format(source=source, rate=rate, url=url))
-            threading.Thread(
-                target=_replay, args=(clients, stream, posts, rate), daemon=True
-            ).start()
+            replay.start()
+            stack.callback(replay.stop)
 
-        run_service(stream, registry, http_settings, welcome)
-
-
-def _read(path: Path, settings: InputSettings) -> Iterator[Record]:
-    """Reads the first posts now, so that a file that cannot be read stops the command."""
-    batches = read_with_progress(path, settings)
-    return chain(next(batches, []), chain.from_iterable(batches))
+        run_service(KafkaStream(wiring, learner), registry, http_settings, welcome)
 
 
-def _replay(clients: Clients, stream: KafkaStream, posts: Iterator[Record], rate: float) -> None:
-    engine, sent = stream.engine, 0
-    try:
-        for sent in feed(clients, posts, rate, _MOST_UNREAD, partition=0):
-            while engine and engine.stats().documents_seen < sent - _MOST_UNREAD:
-                time.sleep(0.002)
-    except UserError as error:
-        console.print(f"error: {error}")
-    console.print(f"The replay ended after {sent:,} posts. The service runs on until Ctrl-C.")
+class _Replay(threading.Thread):
+    """Stays just ahead of the engine, since the embedded broker forgets a backlog."""
+
+    def __init__(self, progress: Iterator[int], engine: Engine) -> None:
+        super().__init__(name="replay", daemon=True)
+        self._progress, self._engine = progress, engine
+        self._stopping = threading.Event()
+
+    def run(self) -> None:
+        sent = 0
+        try:
+            for sent in self._progress:
+                while self._engine.stats().documents_seen < sent - _MOST_UNREAD:
+                    if self._stopping.wait(0.002):
+                        break
+                if self._stopping.is_set():
+                    return
+        except UserError as error:
+            console.print(f"error: {error}")
+        console.print(f"The replay ended after {sent:,} posts. The service runs on until Ctrl-C.")
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self.join(timeout=1)

@@ -39,13 +39,11 @@ def produce(
     console.print(f"sent {sent:,} posts to {clients.topics.posts}")
 
 
-def _posts(file: Path, settings: InputSettings, repeat: bool) -> Iterator[Record]:
+def _posts(file: Path, settings: InputSettings, repeat: bool) -> Iterator[list[Record]]:
     for lap in count():
         empty = True
         for records in read_with_progress(file, settings):
             empty = empty and not records
-            yield from (
-                (replace(each, id=f"{each.id}-{lap}") for each in records) if lap else records
-            )
+            yield [replace(each, id=f"{each.id}-{lap}") for each in records] if lap else records
         if empty or not repeat:
             return

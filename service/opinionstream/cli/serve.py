@@ -7,7 +7,7 @@ from prometheus_client import CollectorRegistry
 
 from opinionstream import archive
 from opinionstream.cli.inputs import read_seed
-from opinionstream.cli.serving import Engines, run_service, start_logging
+from opinionstream.cli.serving import Engines, open_copy, run_service, start_logging
 from opinionstream.engine import Engine
 from opinionstream.errors import UserError
 from opinionstream.formats.messages import Decoder
@@ -55,7 +55,7 @@ def serve(
     registry = CollectorRegistry()
     wiring = Wiring(Clients(kafka_settings), Decoder(input_settings), registry)
     if service_settings.role is Role.REPLICA:
-        stream = KafkaStream(wiring, Replica(wiring))
+        stream = KafkaStream(wiring, Replica(wiring, open_copy))
     else:
         engines = Engines(
             _given(seed, model, model_settings, input_settings), model_settings, mood_settings

@@ -4,6 +4,7 @@ import gc
 import logging
 import sys
 from collections.abc import Callable
+from functools import cache
 
 from prometheus_client import CollectorRegistry
 
@@ -14,7 +15,7 @@ from opinionstream.http.server import serve_http
 from opinionstream.kafka.service import KafkaStream
 from opinionstream.records import Feedback, Record
 from opinionstream.settings.http import HttpSettings
-from opinionstream.settings.model import ModelSettings
+from opinionstream.settings.model import ModelSettings, Strategy
 from opinionstream.settings.mood import MoodSettings
 
 _AFRESH = "to start afresh, give a new --state-dir and a new --group"
@@ -40,6 +41,7 @@ class Engines:
         given, self._given = self._given, None
         engine = self._restore(snapshot) if snapshot else given or Engine.from_seed(self._settings)
         engine.mood.configure(self._mood)
+        _warm_up(engine.settings.strategy, engine.classes)
         return engine
 
     def _restore(self, snapshot: Archive) -> Engine:
@@ -55,6 +57,13 @@ class Engines:
         return engine
 
 
+def open_copy(snapshot: Archive) -> Engine:
+    """A replica's engine, with the learner's settings whatever its own are."""
+    engine = Engine.restore(snapshot)
+    _warm_up(engine.settings.strategy, engine.classes)
+    return engine
+
+
 def run_service(
     stream: KafkaStream,
     registry: CollectorRegistry,
@@ -66,7 +75,6 @@ def run_service(
         gc.set_threshold(_OBJECTS_PER_COLLECTION)
         on_started(url)
 
-    _warm_up(stream.engine.settings if stream.engine else ModelSettings())
     sys.setswitchinterval(_SWITCH_SECONDS)
     serve_http(stream, registry, settings, started)
     if isinstance(stream.failure, UserError):
@@ -75,11 +83,16 @@ def run_service(
         raise UserError("the stream had stopped; the log above says why")
 
 
-def _warm_up(settings: ModelSettings) -> None:
+@cache
+def _warm_up(strategy: Strategy, classes: tuple[str, ...]) -> None:
     """Loads or compiles the kernels on a toy, so that no post or request has to wait for them."""
-    small = {"max_features": 1_024, "recent_posts": 8, "batch_size": 2}
-    posts = [Record("a fine day", "1", "positive"), Record("a sad day", "2", "negative")]
-    toy = Engine.from_seed(settings.model_copy(update=small), posts)
-    toy.process([*posts, Record("a fine tale", "3"), Record("a sad tale", "4")])
-    toy.feedback(Feedback("negative", "4"))
-    toy.explain("a fine day")
+    toy_size = {"max_features": 1_024, "recent_posts": 8, "batch_size": 8}
+    settings = ModelSettings.model_construct(strategy=strategy).model_copy(update=toy_size)
+    seed = [Record(f"a {label} day", label, label) for label in classes]
+    toy = Engine.from_seed(settings, seed)
+    # More words than it may hold, so that it evicts some.
+    crowded = [Record(" ".join(f"w{n}x{m}" for m in range(80)), "", classes[0]) for n in range(8)]
+    toy.process([*crowded, *(Record(f"a {label} tale", label) for label in classes)])
+    toy.feedback(Feedback(classes[-1], classes[-1]))
+    toy.close_batch()
+    toy.explain("a day")

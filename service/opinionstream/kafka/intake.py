@@ -40,6 +40,7 @@ class Intake:
             reader.open_at(place.bookmark(reader.topic))
         self._orders.open_at(place.bookmark(self._wiring.topics.promotions))
         self._labels.open_with(place.waiting)
+        self._replaying = True
         self._old_feedback: Extent | None = None
         self._batch_opened = (-1, 0.0)
 
@@ -80,11 +81,11 @@ class Intake:
 
     def _is_replaying_feedback(self) -> bool:
         """Old labels go first, or their posts could race by and be forgotten before they come."""
-        topic = self._feedback.topic
-        if self._old_feedback is None:
-            self._old_feedback = self._wiring.cluster.extent(topic)
-        same_topic = self._wiring.extents.get(topic, self._old_feedback).id == self._old_feedback.id
-        return same_topic and bool(self._feedback.lag(self._old_feedback))
+        if self._replaying:
+            topic, extents = self._feedback.topic, self._wiring.extents
+            old = self._old_feedback = self._old_feedback or self._wiring.cluster.extent(topic)
+            self._replaying = extents.get(topic, old).id == old.id and bool(self._feedback.lag(old))
+        return self._replaying
 
     def _close_slow_batch(self, engine: Engine) -> None:
         version, opened_at = self._batch_opened

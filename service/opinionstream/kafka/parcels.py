@@ -39,6 +39,10 @@ class Assembly:
     def __init__(self) -> None:
         self._parcels: defaultdict[str, dict[int, bytes]] = defaultdict(dict)
 
+    @property
+    def unfinished(self) -> bool:
+        return bool(self._parcels)
+
     def add(self, chunk: Chunk, data: bytes) -> bytes | None:
         """Returns the parcel that this chunk completes, and then forgets all the others."""
         parts = self._parcels[chunk.parcel]

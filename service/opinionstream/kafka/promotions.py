@@ -34,19 +34,22 @@ class PromotionDesk:
 
     def open_at(self, bookmark: Bookmark) -> None:
         self.bookmark = bookmark
-        """Moves only past whole parcels, so that a restart reads a half-read one again."""
+        """Never stands inside a parcel, so that a restart reads a half-read one again."""
         self._assembly = Assembly()
         self._reader.open_at(bookmark)
 
     def attend(self, engine: Engine) -> bool:
         """Returns whether there was an order."""
-        before = self.bookmark
+        ordered = False
         for message in self._reader.read():
             if (data := self._parcel_ending_in(message)) is not None:
                 origin = Origin.of(message)
                 self._obey(data, origin, engine)
                 self.bookmark = Bookmark(self._reader.bookmark.topic_id, {0: origin.offset + 1})
-        return self.bookmark is not before
+                ordered = True
+        if not self._assembly.unfinished:
+            self.bookmark = self._reader.bookmark
+        return ordered
 
     def _parcel_ending_in(self, message: Message) -> bytes | None:
         chunk = chunk_of(message)

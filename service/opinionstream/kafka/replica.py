@@ -1,19 +1,21 @@
 """Scores its share of the posts with the published model, and keeps no state of its own."""
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 from confluent_kafka import KafkaException, Message, TopicPartition
 
+from opinionstream.archive import Archive
 from opinionstream.engine import Engine
 from opinionstream.kafka import posts
 from opinionstream.kafka.clients import PATIENCE, failure
+from opinionstream.kafka.cluster import Extent
 from opinionstream.kafka.follower import Follower
 from opinionstream.kafka.loop import Job
 from opinionstream.kafka.outbox import Origin, Outbox
 from opinionstream.kafka.polling import poll
 from opinionstream.kafka.wiring import Wiring
-from opinionstream.records import Record
 from opinionstream.settings.kafka import Role
 
 _WAIT_SECONDS = 0.1
@@ -25,10 +27,10 @@ class Replica:
     role = Role.REPLICA.value
     snapshot_age = None
 
-    def __init__(self, wiring: Wiring) -> None:
+    def __init__(self, wiring: Wiring, open_engine: Callable[[Archive], Engine]) -> None:
         self.engine: Engine | None = None
         self.lag: int | None = None
-        self._wiring = wiring
+        self._wiring, self._open_engine = wiring, open_engine
         self._follower = Follower(wiring)
         self._outbox = Outbox(wiring)
         self._consumer = wiring.clients.consumer(wiring.clients.group)
@@ -36,7 +38,7 @@ class Replica:
         self._partitions: list[TopicPartition] = []
         self._scored: dict[int | None, Message] = {}
         """The last message of each partition that was scored since the last commit."""
-        self._subscribed = False
+        self._subscribed_to: Extent | None = None
         self._committed_at = 0.0
 
     @property
@@ -54,9 +56,7 @@ class Replica:
         if not self._wiring.topics_exist:
             return
         if snapshot := self._follower.news():
-            engine = Engine.restore(snapshot)
-            engine.classify([Record("loads the kernels before a request needs them")])
-            self.engine = engine
+            self.engine = self._open_engine(snapshot)
         if self.engine is None:
             raise failure(f"no model on {self._wiring.topics.model} yet; start a learner")
 
@@ -73,12 +73,12 @@ class Replica:
         )
 
     def _step(self) -> None:
-        if self.engine is None:
+        extent = self._wiring.extents.get(self._wiring.topics.posts)
+        if self.engine is None or extent is None:
             time.sleep(_WAIT_SECONDS)
             return
-        if not self._subscribed:
-            self._consumer.subscribe([self._wiring.topics.posts], on_revoke=self._on_revoke)
-            self._subscribed = True
+        if self._subscribed_to is None or self._subscribed_to.id != extent.id:
+            self._subscribe(extent)
         self._outbox.make_room()
         if time.monotonic() > self._committed_at + _COMMIT_SECONDS:
             self._partitions = self._consumer.assignment()
@@ -89,6 +89,15 @@ class Replica:
             self._scored |= {message.partition(): message for message in messages}
         if errors:
             raise KafkaException(errors[0])
+
+    def _subscribe(self, extent: Extent) -> None:
+        """Again if the topic is created anew, or the old one's offsets would skip its posts."""
+        if self._subscribed_to:
+            self._scored = {}
+            self._consumer.close()
+            self._consumer = self._wiring.clients.consumer(self._wiring.clients.group)
+        self._consumer.subscribe([self._wiring.topics.posts], on_revoke=self._on_revoke)
+        self._subscribed_to = extent
 
     def _commit(self) -> None:
         """Offsets follow confirmed predictions: whoever is next may repeat, but never skips."""

@@ -78,16 +78,15 @@ class KafkaStream:
 
     def _on_death(self, error: Exception) -> None:
         """The other threads end too, which frees the lease for a standby."""
-        self.failure = error
         for loop in self._loops:
             loop.stopping.set()
         if isinstance(error, UserError):
+            self.failure = error
             signal.raise_signal(signal.SIGTERM)  # it would fail again at a restart: say so and exit
-        else:
-            log.error("the stream has stopped", exc_info=error)
-            self._wiring.problems.end(
-                f"stopped by {type(error).__name__}; see the log, and restart"
-            )
+            return
+        log.error("the stream has stopped", exc_info=error)
+        self._wiring.problems.end(f"stopped by {type(error).__name__}; see the log, and restart")
+        self.failure = error
 
     def _register_gauges(self) -> None:
         gauge, status, worker = self._wiring.metrics.gauge, self.status, self._worker
