@@ -1,6 +1,5 @@
 """The one object that Kafka, files and evaluation all drive."""
 
-import threading
 from collections.abc import Iterable, Sequence
 from itertools import compress
 from typing import Literal, Self, TypeAlias
@@ -42,8 +41,8 @@ class Engine:
     def __init__(self, classes: tuple[str, ...], settings: ModelSettings) -> None:
         self.classes, self.settings = classes, settings
         self.mood = Mood(classes)
-        self._lock = threading.Lock()
         self._learner = Learner(classes, settings)
+        self._lock = self._learner.lock
         self._recent = RecentPosts(settings.recent_posts)
         self._quality = QualityWindow(classes, settings.window)
         self._promotions = Promotions(classes, settings.window)
@@ -119,8 +118,7 @@ class Engine:
             reading = self._learner.model.read(texts[part])
             scores[part], coverage[part] = reading.probabilities, reading.coverage
             versions += [self.version] * len(reading.texts)
-            with self._lock:
-                self._learner.add(reading, truth[part])
+            self._learner.add(reading, truth[part])
         predictions = Predictions(records, self.classes, scores, coverage, versions, unknown_labels)
         if records:
             self._count(predictions, objects(texts), truth)
@@ -150,8 +148,7 @@ class Engine:
             return True
 
     def close_batch(self) -> None:
-        with self._lock:
-            self._learner.close_batch()
+        self._learner.close_batch()
 
     def promote(self, model: LinearModel) -> None:
         with self._lock:

@@ -1,5 +1,6 @@
 """A streaming model with its open batch: texts wait here until their timepoint is complete."""
 
+import threading
 from collections.abc import Sequence
 from typing import Any
 
@@ -25,6 +26,8 @@ class Learner:
             if settings.strategy == Strategy.ANCHORED
             else AdaStream(len(classes), settings)
         )
+        self.lock = threading.RLock()
+        """Held by whoever reads the model, and by the writer while it changes it."""
         self.learns_labels = settings.learn_labels and self.model.uses_labels
         self.version = self.accepted = self.rejected = 0
         self.acceptance_rate: float | None = None
@@ -53,19 +56,23 @@ class Learner:
         if not self.learns_labels:
             labels = np.full_like(labels, UNLABELLED)
         if not self._texts and len(labels) == self._batch_size:
-            self._learn(reading, labels, np.full(len(labels), representative))
+            with self.lock:
+                self._learn(reading, labels, np.full(len(labels), representative))
             return
-        self._texts += reading.texts
-        self._labels += labels.tolist()
-        self._representative += [representative] * len(labels)
+        with self.lock:
+            self._texts += reading.texts
+            self._labels += labels.tolist()
+            self._representative += [representative] * len(labels)
         if self.pending >= self._batch_size:
             self.close_batch()
 
     def close_batch(self) -> None:
         if self._texts:
             reading = self.model.read(self._texts)
-            self._learn(reading, np.array(self._labels), np.array(self._representative))
-            self._texts, self._labels, self._representative = [], [], []
+            labels, representative = np.array(self._labels), np.array(self._representative)
+            with self.lock:
+                self._learn(reading, labels, representative)
+                self._texts, self._labels, self._representative = [], [], []
 
     def heed(self, adviser: LinearModel | None) -> None:
         self.model.heed(adviser)

@@ -9,6 +9,7 @@ from opinionstream.models.logistic import Belief, fit, probabilities
 from opinionstream.text.tokeniser import Tokens
 
 _TEACHING_SHARE = 0.5
+_SURPLUS_SHARE = 0.35
 _FIRMNESS = 20.0  # it takes a few hundred labels to move a share far
 
 
@@ -24,7 +25,8 @@ class Adviser:
     ) -> None:
         advice, unseen = self.model.predict_proba(tokens), ~self.model.has_learned(tokens)
         # On the same labels the streaming model scores better, so only a surplus earns a say.
-        score_share = max(1 - 2 * own_labels / len(self.model.learned), 0)
+        surplus = max(1 - 2 * own_labels / len(self.model.learned), 0)
+        score_share = _SURPLUS_SHARE * surplus if own_labels else 1.0
         biases = np.zeros(len(self.model.classes))
         for parameters, own, share in (
             (self._in_score, student, score_share),
