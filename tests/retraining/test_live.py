@@ -3,13 +3,14 @@
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 
 from msgspec.structs import replace
 
 from opinionstream import archive
-from opinionstream.kafka.offline import read_live_model
+from opinionstream.engine import Engine
+from opinionstream.kafka.offline import NoLiveModelError, read_live_model
 from opinionstream.models.linear import KIND
 from opinionstream.records import Feedback
 from tests.support.broker import wait_for
@@ -46,6 +47,14 @@ def save(model, path):
     return path
 
 
+def wait_until_published(kafka, labels):
+    def published():
+        with suppress(NoLiveModelError):
+            return Engine.restore(read_live_model(kafka.settings)).stats().labels_seen >= labels
+
+    wait_for(published)
+
+
 def promoted(service):
     return (service.stats()["retrained"] or {}).get("name")
 
@@ -63,7 +72,7 @@ def test_retrain_promote_restart_and_rollback_under_traffic(kafka, serve, tmp_pa
     service.wait_until_seen(0)
     kafka.send(make_posts(2_000, seed=2, labelled=0.4))
     kafka.send([Feedback(p.label, text=p.text) for p in make_posts(20, seed=3)], ".feedback")
-    wait_for(lambda: read_live_model(kafka.settings).state["labels_seen"] > 700)
+    wait_until_published(kafka, labels=700)
     candidate, text = tmp_path / "candidate.model", "positive1 positive2"
     asked = tmp_path / "asked.jsonl"
     asked.write_text(json.dumps({"text": text}))
@@ -102,7 +111,7 @@ def test_the_live_model_stays_unless_the_candidate_is_fit_or_forced(kafka, serve
 
     service = serve("--seed", write_posts(tmp_path / "seed.jsonl", make_posts(1_000, seed=1)))
     service.wait_until_seen(0)
-    wait_for(lambda: kafka.messages(".model"))
+    wait_until_published(kafka, labels=0)
     weak = linear_model(make_posts(30, seed=2))
     worse = save(weak, tmp_path / "worse.model")
     other = save(linear_model(make_posts(30, classes=("ham", "spam"))), tmp_path / "other.model")
