@@ -11,6 +11,11 @@ def test_knows_words_and_emoticons():
     assert good > table == 0 > frown
 
 
+def test_knows_emoji_in_any_form():
+    thumb, heart, rage = polarities("👍🏽❤️😡")
+    assert min(thumb, heart) > 0 > rage
+
+
 def test_negation_turns_a_word_round_and_weakens_it():
     assert -polarities("good")[0] < polarities("isn’t very good")[-1] < 0
 

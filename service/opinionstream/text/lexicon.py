@@ -1,6 +1,7 @@
 """What is known about words before any label: their polarity, and which of them negate.
 
-Polarities are those of VADER (Hutto and Gilbert, 2014), in tenths from -40 to 40.
+Polarities are those of VADER (Hutto and Gilbert, 2014), in tenths from -40 to 40. It rates no
+emoji, so the plainest of those are listed here, model-labelled.
 """
 
 from functools import cache
@@ -30,6 +31,12 @@ _NEGATIONS = [
     # German, French, Spanish, Portuguese, Italian and Dutch
     *"nicht kein keine keinen nie pas jamais nunca não nem niet geen nooit".split(),  # noqa: SIM905
 ]
+_EMOJI = {
+    25: "😀😃😄😁😊😍🥰😘🤩🥳☺😻❤♥💕💖💗💙💚💛💜👍👏🙌🎉",
+    15: "😂🤣😆🙂😉😋😎🤗😇😌👌💪💯✨🎊🌟",
+    -15: "😕🙁😐😑🙄😬😓😥😰😟😭😪🤦",
+    -25: "😞😔😢☹😣😖😫😩😒😤😠😡🤬🤢🤮💔👎🖕💩",
+}
 _CLAUSE_ENDS = ["but", *'!?.,"…']
 
 
@@ -57,6 +64,7 @@ def senses(tokens: Tokens) -> Senses:
 @cache
 def _lexicon() -> Lexicon:
     polarity_of = _vader_polarities()
+    polarity_of |= {emoji: polarity for polarity, group in _EMOJI.items() for emoji in group}
     role_of = dict.fromkeys(_NEGATIONS, _NEGATES) | dict.fromkeys(_CLAUSE_ENDS, _ENDS_NEGATION)
     size = 1 << (8 * len(polarity_of)).bit_length()
     lexicon = Lexicon(np.zeros(size, np.uint64), np.zeros(size, np.int8), np.zeros(size, np.int8))
