@@ -46,14 +46,14 @@ def test_an_explanation_points_into_the_text(client):
 
 @pytest.mark.parametrize("explain", [False, True])
 def test_the_retrained_model_can_be_chosen_once_promoted(client, stream, explain):
-    request = {"text": "zorbly", "model": "retrained", "explain": explain}
+    request = {"text": GLAD, "model": "retrained", "explain": explain}
     refusal = client.post("/classify", json=request)
     assert (refusal.status_code, "promote" in refusal.text) == (409, True)
 
-    zorbly = [Record(f"zorbly day{n}", label="positive") for n in range(30)]
-    stream.engine.promote(linear_model(make_posts(200) + zorbly))
-    assert client.post("/classify", json=request).json()["coverage"] == 1
-    assert client.post("/classify", json={"text": "zorbly"}).json()["coverage"] == 0
+    stream.engine.promote(linear_model(make_posts(200)))
+    [expected] = stream.engine.classify([Record(GLAD)], "retrained").messages()
+    assert client.post("/classify", json=request).json()["scores"] == expected.scores
+    assert client.post("/classify", json={"text": GLAD}).json()["scores"] != expected.scores
 
 
 def test_a_large_request_does_not_hold_up_others(client, stream, monkeypatch):
