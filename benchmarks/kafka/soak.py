@@ -12,6 +12,7 @@ import time
 from collections import Counter
 
 from benchmarks.kafka.rig import arguments, open_rig, stream_of
+from tests.support.broker import wait_for
 from tests.support.commands import opinionstream
 
 WAVE = 10_000
@@ -31,7 +32,7 @@ def main():
                 time.sleep(chance.uniform(0, 1.5))
             mid_write += any(rig.folder.glob(f"{kafka.topic}/.snapshot-*"))
         with rig.serve(kafka, *FLAGS) as service:
-            service.wait_until_seen(len(lines))
+            wait_for(lambda: kafka.committed() == len(lines) + options.kills, seconds=900)
             seen = service.stats()["documents_seen"]
             service.stop()
 

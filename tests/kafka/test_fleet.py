@@ -108,7 +108,7 @@ def test_a_learner_that_wakes_after_being_replaced_learns_no_more(kafka, serve, 
 
 def test_a_partly_published_model_is_never_loaded(kafka, serve, seed):
     kafka.send([{"text": f"{post.text} {'…' * 1_000}"} for post in make_posts(1_000)])
-    learner = serve(*seed, "--role", "learner")
+    learner = serve(*seed, "--role", "learner", "--batch-size", 1_000)
     learner.wait_until_seen(1_000)
     learner.stop()
     assert len(archive.dump(read_live_model(kafka.settings))) > 2 * 2**20, "larger than a message"

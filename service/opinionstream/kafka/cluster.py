@@ -54,13 +54,14 @@ class Cluster:
         asked_at, metadata = time.monotonic(), self._metadata(topic)
         if error := metadata.topics[topic].error:
             raise failure(f"cannot read {topic}: {error.str()}")
-        identity = None
-        if _can_administer(metadata):
-            asked = self._admin.describe_topics(TopicCollection([topic]), request_timeout=PATIENCE)
-            identity = str(asked[topic].result().topic_id)
+        identity = self.identity(topic) if _can_administer(metadata) else None
         starts = self._offsets(metadata.topics[topic], OffsetSpec.earliest())
         ends = self._offsets(metadata.topics[topic], OffsetSpec.latest())
         return Extent(identity, starts, ends, asked_at)
+
+    def identity(self, topic: str) -> str:
+        asked = self._admin.describe_topics(TopicCollection([topic]), request_timeout=PATIENCE)
+        return str(asked[topic].result().topic_id)
 
     def _create(self, topic: str) -> str | None:
         """Returns the reason if the broker refuses."""

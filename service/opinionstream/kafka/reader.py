@@ -1,6 +1,7 @@
 """Reads every partition of one topic from offsets that the snapshot keeps, not the broker."""
 
 import logging
+import time
 
 import msgspec
 from confluent_kafka import KafkaError, Message, TopicPartition
@@ -11,6 +12,8 @@ from opinionstream.kafka.polling import MOST_MESSAGES, poll
 from opinionstream.kafka.wiring import Wiring
 
 log = logging.getLogger(__name__)
+
+_SILENCE_SECONDS = 0.1
 
 
 class Bookmark(msgspec.Struct, frozen=True):
@@ -28,6 +31,7 @@ class Reader:
         self._consumer = wiring.clients.consumer(group, {"auto.offset.reset": "error"})
         self._seated_on: Extent | None = None
         self._error: KafkaError | None = None
+        self._heard_at = 0.0
 
     def open_at(self, bookmark: Bookmark) -> None:
         self.bookmark, self._seated_on = bookmark, None
@@ -40,6 +44,8 @@ class Reader:
         if self._seated_on is None or self._has_changed_since(self._seated_on):
             self._seat(self._wiring.cluster.extent(self.topic))
         messages, errors = poll(self._consumer, seconds, most)
+        if messages and not self._is_same_topic():
+            return []
         # The consumer's position also passes transaction markers, which the messages do not show.
         if messages or self.lag():
             places = self._consumer.position(self._partitions(self.bookmark))
@@ -70,6 +76,17 @@ class Reader:
 
     def close(self) -> None:
         self._consumer.close()
+
+    def _is_same_topic(self) -> bool:
+        """After a silence, librdkafka may have gone on at the old offset in a new topic."""
+        if self.bookmark.topic_id and time.monotonic() > self._heard_at + _SILENCE_SECONDS:
+            # Unseated until the answer is yes, so that the messages in hand are read again.
+            seat, self._seated_on = self._seated_on, None
+            if self._wiring.cluster.identity(self.topic) != self.bookmark.topic_id:
+                return False
+            self._seated_on = seat
+        self._heard_at = time.monotonic()
+        return True
 
     def _has_changed_since(self, seat: Extent) -> bool:
         latest = self._wiring.extents.get(self.topic, seat)
