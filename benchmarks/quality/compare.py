@@ -10,7 +10,7 @@ from statistics import mean
 
 from page import figure, publish, table
 from sklearn.metrics import cohen_kappa_score
-from streams import LABELLED, SMALL_SEED, Posts, Stream, load
+from streams import LABELLED, SMALL_SEED, STREAMS, Posts, Stream, load
 
 from opinionstream.engine import Engine
 from opinionstream.records import Record
@@ -47,7 +47,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder of NAME.jsonl.gz files")
     data = parser.parse_args().data
     kappas: Kappas = {name: {} for name in OURS}
-    for stream_name, stream in (SMALL_SEED | LABELLED).items():
+    for stream_name, stream in STREAMS.items():
         posts = load(data, stream)
         for name, changes in OURS.items():
             settings = ModelSettings(batch_size=stream.batch_size, **changes)

@@ -19,7 +19,7 @@ def figure(value: float | None) -> str:
 def publish(name: str, body: str) -> None:
     print(body, end="\n\n", flush=True)
     section = re.compile(rf"(?<=<!-- {re.escape(name)} -->\n).*?(?=<!-- end -->)", re.DOTALL)
-    page, found = section.subn(lambda _: f"{body}\n", PAGE.read_text("utf-8"))
+    page, found = section.subn(lambda _: f"{body}\n", PAGE.read_text("utf-8"), count=1)
     if not found:
         raise SystemExit(f"{PAGE} has no marker for {name}")
     PAGE.write_text(page, "utf-8")

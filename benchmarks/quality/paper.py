@@ -17,6 +17,7 @@ from statistics import mean, pstdev
 from page import PAGE, figure, publish, table
 
 TWO_CLASS_POSTS = 1_324_000  # after these, Sentiment140 is all negative and kappa means nothing
+SWEPT_POSTS = 600_000
 STREAMS = {
     "sentiment140": f"--limit {TWO_CLASS_POSTS} --seed-size 100000 --batch-size 25000",
     "airline": "--classes negative,positive --seed-size 260 --batch-size 65",
@@ -30,7 +31,7 @@ SWEEPS = {
     "sentiment140": [
         ("decay", "0.1,0.3,0.5,0.7,0.9", "--alpha 0 --seed-size 10000"),
         ("alpha", "-0.8,-0.6,-0.4,-0.2,0", "--decay 0.5"),
-        ("seed-size", "1000,10000,50000,100000,200000", "--alpha -0.4 --decay 0.5"),
+        ("seed-size", "1000,10000,50000,100000", "--alpha -0.4 --decay 0.5"),
     ],
     "airline": [
         ("decay", "0.1,0.3,0.5,0.7,0.9", "--alpha -0.4"),
@@ -79,7 +80,8 @@ def balanced_comparison(file: Path) -> str:
 
 
 def sweep(file: Path, name: str, setting: str, values: str, others: str) -> str:
-    flags = f"{STREAMS[name]} --strategy adapt-full {others} --sweep {setting}={values}"
+    flags = f"{STREAMS[name]} --limit {SWEPT_POSTS} --strategy adapt-full {others}"
+    flags += f" --sweep {setting}={values}"
     runs = [run["overall"] for run in evaluate(file, f"{flags} {BOTH_PROTOCOLS}")]
     rows = [
         [heading, *(figure(run[metric]) for run in runs[first::2])]

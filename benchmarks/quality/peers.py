@@ -7,7 +7,7 @@
 # ///
 """Measures the kappa of five peers, and writes it to peers.json for compare.py.
 
-    uv run benchmarks/quality/peers.py DATA_FOLDER
+    uv run benchmarks/quality/peers.py DATA_FOLDER [STREAM ...]
 
 A peer's free settings are chosen by cross-validation on the seed, never on the stream.
 """
@@ -29,13 +29,13 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import cohen_kappa_score
 from sklearn.model_selection import StratifiedKFold
-from streams import LABELLED, SMALL_SEED, Posts, load
+from streams import STREAMS, Posts, load
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
 RESULTS = Path(__file__).with_name("peers.json")
 WORD = re.compile(r"[\w']+|[!?]|[\U0001f300-\U0001faff\u2600-\u27bf]")
 LOGISTIC = {"C": [1, 3, 10, 30, 100], "class_weight": [None, "balanced"]}
-MOST_EMBEDDED = 100_000  # of a longer stream, the transformer scores every tenth post
+MOST_EMBEDDED = 50_000  # of a longer stream, the transformer scores every tenth post
 
 Peer = Callable[..., list[str]]
 
@@ -139,17 +139,19 @@ def embedded(posts: Posts, cache: Path) -> Posts:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of NAME.jsonl.gz files")
+    parser.add_argument("streams", nargs="*", default=STREAMS, help="measure only these again")
     parser.add_argument("--cache", type=Path, default=Path(tempfile.gettempdir(), "minilm.sqlite"))
     arguments = parser.parse_args()
-    results: dict[str, dict[str, float]] = {name: {} for name in PEERS}
-    for stream_name, stream in (SMALL_SEED | LABELLED).items():
+    results = json.loads(RESULTS.read_text())
+    for stream_name in arguments.streams:
+        stream = STREAMS[stream_name]
         loaded = load(arguments.data, stream)
         for name, (peer, grid) in (ONLINE if stream.label_share else PEERS).items():
             posts = embedded(loaded, arguments.cache) if peer is minilm else loaded
             kappa = cohen_kappa_score(posts.labels, tuned(peer, grid, posts)(posts))
-            results[name][stream_name] = round(kappa, 3)
+            results.setdefault(name, {})[stream_name] = round(kappa, 3)
             print(f"{stream_name:14} {name:20} {kappa:.3f}", flush=True)
-    RESULTS.write_text(json.dumps(results, indent=2) + "\n")
+        RESULTS.write_text(json.dumps(results, indent=2) + "\n")
 
 
 if __name__ == "__main__":

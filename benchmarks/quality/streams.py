@@ -39,6 +39,7 @@ LABELLED = {
     "1% of labels": SMALL_SEED["sentiment140"]._replace(label_share=0.01),
     "all labels": SMALL_SEED["sentiment140"]._replace(label_share=1.0),
 }
+STREAMS = SMALL_SEED | LABELLED
 
 
 def load(folder: Path, stream: Stream) -> Posts:

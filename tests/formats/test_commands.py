@@ -30,9 +30,10 @@ def test_run_carries_on_from_a_saved_model_and_classify_leaves_it_be(seed, tmp_p
     first = write_posts(tmp_path / "first.jsonl", STREAM[:5_250])
     rest = write_posts(tmp_path / "rest.jsonl", STREAM[5_250:])
     model, output = tmp_path / "model", tmp_path / "out.jsonl"
-    opinionstream("run", "--seed", seed, "--input", first, "--output", output, "--save", model)
+    files = ("--seed", seed, "--input", first, "--output", output, "--save", model)
+    opinionstream("run", *files, "--batch-size", 500)
     carried_on = rows(opinionstream("run", "--model", model, "--input", rest).stdout)
-    expected = Engine.from_seed(ModelSettings(), SEED).process(STREAM).messages()
+    expected = Engine.from_seed(ModelSettings(batch_size=500), SEED).process(STREAM).messages()
     assert [(row["id"], row["scores"]) for row in rows(output.read_text()) + carried_on] == [
         (message.id, message.scores) for message in expected
     ]
