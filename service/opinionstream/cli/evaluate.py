@@ -28,9 +28,9 @@ class SharedModelSettings(ModelSettings):
     """Model"""
 
     # These are no flags here: strategies come as a list, and the others serve the live service.
-    strategy: ClassVar[None]  # type: ignore[assignment, misc]
-    window: ClassVar[None]  # type: ignore[assignment, misc]
-    recent_posts: ClassVar[None]  # type: ignore[assignment, misc]
+    strategy: ClassVar[None]  # type: ignore[misc]
+    window: ClassVar[None]  # type: ignore[misc]
+    recent_posts: ClassVar[None]  # type: ignore[misc]
 
 
 def evaluate(
