@@ -1,5 +1,7 @@
 """The messages of the public contract."""
 
+from unicodedata import normalize
+
 import msgspec
 
 
@@ -37,4 +39,4 @@ class Prediction(msgspec.Struct, gc=False, omit_defaults=True):
 
 def class_name(label: str) -> str:
     """The spelling under which a label is compared and reported."""
-    return label.strip().lower()
+    return normalize("NFKC", label).strip().lower()

@@ -37,7 +37,7 @@ def test_signals_that_need_no_labels(start):
 
 
 def test_a_record_with_an_unknown_label_is_still_predicted(start):
-    predictions = start().process([Record("a", label="POSITIVE"), Record("b", label="meh")])
+    predictions = start().process([Record("a", label="ＰOSITIVE "), Record("b", label="meh")])
     assert (len(predictions.messages()), predictions.unknown_labels) == (2, [1])
 
 

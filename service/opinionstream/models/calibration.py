@@ -36,7 +36,7 @@ class Calibration:
         self.student, self.teacher = np.zeros((2, len(SOURCES) + len(neutral)))
         """Parameters for `logistic.probabilities`."""
         self.class_prior = np.zeros(len(neutral))
-        self._bias: Floats = _NEUTRAL_BIAS * neutral
+        self._bias: Floats = np.where(neutral, _NEUTRAL_BIAS, 0.0)
 
     def remember(self, texts: Objects, labels: Ints, clock: float, *, is_seed: bool) -> None:
         self.examples.extend(
