@@ -43,10 +43,20 @@ Result = tuple[float, list[bool]]
 
 
 def engine(tweets: list[Record]) -> Result:
-    model, stream = Engine.from_seed(ModelSettings(), tweets[:SEED]), tweets[SEED:]
-    start = time.process_time()
-    found = [model.process(stream[n : n + CHUNK]).labels for n in range(0, len(stream), CHUNK)]
-    return time.process_time() - start, (np.concatenate(found) == 1).tolist()
+    """Each batch is decoded just before it is processed, as in the service, but off the clock."""
+    model, decoder = (
+        Engine.from_seed(ModelSettings(), tweets[:SEED]),
+        msgspec.json.Decoder(list[Record]),
+    )
+    seconds, found = 0.0, []
+    for first in range(SEED, len(tweets), model.settings.batch_size):
+        batch = decoder.decode(
+            msgspec.json.encode(tweets[first : first + model.settings.batch_size])
+        )
+        start = time.process_time()
+        found.append(model.process(batch).labels)
+        seconds += time.process_time() - start
+    return seconds, (np.concatenate(found) == 1).tolist()
 
 
 def whole_process(folder: Path) -> Result:

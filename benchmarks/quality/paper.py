@@ -104,7 +104,7 @@ def main() -> None:
         for name, file in files.items():
             publish(name, comparison(file, name))
         publish("balanced", balanced_comparison(files["sentiment140"]))
-        picture = PAGE.with_name("sentiment140.png")
+        picture = PAGE.parent / "images" / "sentiment140.png"
         evaluate(files["sentiment140"], STREAMS["sentiment140"], "--plot", picture)
     if "sweeps" in arguments.parts:
         for name, file in files.items():

@@ -17,8 +17,9 @@ from opinionstream.limits import MAX_BODY_BYTES
 from opinionstream.records import Record
 from opinionstream.settings.input import Format, InputSettings
 
-_BATCH_CHARACTERS = 400_000
+_BATCH_CHARACTERS = 1_000_000
 _BATCH_ROWS = 1_000
+"""The default timepoint: the engine reads a batch that arrives in one piece only once."""
 _SUFFIXES = dict.fromkeys((".json", ".jsonl", ".ndjson"), Format.JSON)
 _SUFFIXES |= dict.fromkeys((".csv", ".tsv"), Format.CSV)
 _OPENS_A_DOCUMENT = re.compile(r"\s*(\[\s*([{\]]|$)|\{\s*$)")
@@ -100,7 +101,7 @@ def _lines(pieces: Iterator[str]) -> Iterator[_Batch]:
     for line in pieces:
         lines.append(line)
         size += len(line)
-        if size >= _BATCH_CHARACTERS:
+        if size >= _BATCH_CHARACTERS or len(lines) == _BATCH_ROWS:
             if len(line) > MAX_BODY_BYTES:
                 lines[-1] = UnreadableError(TOO_LARGE)
                 while line and not line.endswith(("\n", "\r")):
