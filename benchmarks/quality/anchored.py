@@ -129,9 +129,8 @@ def main() -> None:
         print(table(["stream", *columns], cells), end="\n\n", flush=True)
     if not arguments.only:
         few = LABELLED["1% of labels"]
-        print(
-            f"Calibration error with 1% of labels: {calibration_error(load(arguments.data, few), few):.3f}"
-        )
+        error = calibration_error(load(arguments.data, few), few)
+        print(f"Calibration error with 1% of labels: {error:.3f}")
 
 
 if __name__ == "__main__":

@@ -31,7 +31,8 @@ def use_kernels(seed: list[Record]) -> None:
     briefly = RetrainingSettings(auxiliary_tasks=5, dimensions=2, max_rounds=1)
     retrained = Training(material, briefly).fit(Method.BI_SSL)
     for strategy in (Strategy.ANCHORED, Strategy.ADAPT_FULL):
-        engine = Engine.from_seed(ModelSettings(strategy=strategy, max_features=1_024), seed)
+        small_and_fast_ageing = ModelSettings(strategy=strategy, max_features=1_024, decay=10)
+        engine = Engine.from_seed(small_and_fast_ageing, seed)
         engine.process(posts)
         engine.promote(retrained)
         engine = Engine.restore(archive.load(archive.dump(engine.archive()), "the snapshot"))

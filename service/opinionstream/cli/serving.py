@@ -86,13 +86,14 @@ def run_service(
 @cache
 def _warm_up(strategy: Strategy, classes: tuple[str, ...]) -> None:
     """Loads or compiles the kernels on a toy, so that no post or request has to wait for them."""
-    toy_size = {"max_features": 1_024, "recent_posts": 8, "batch_size": 8}
+    toy_size = {"max_features": 1_024, "recent_posts": 8, "batch_size": 4, "decay": 10.0}
     settings = ModelSettings.model_construct(strategy=strategy).model_copy(update=toy_size)
     seed = [Record(f"a {label} day", label, label) for label in classes]
     toy = Engine.from_seed(settings, seed)
-    # More words than it may hold, so that it evicts some.
+    # More words than it may hold, ageing fast, so that it evicts and rescales.
     crowded = [Record(" ".join(f"w{n}x{m}" for m in range(80)), "", classes[0]) for n in range(8)]
     toy.process([*crowded, *(Record(f"a {label} tale", label) for label in classes)])
     toy.feedback(Feedback(classes[-1], classes[-1]))
     toy.close_batch()
     toy.explain("a day")
+    toy.review(1)
