@@ -9,9 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from llvmlite import ir
-from numba.core import cgutils, event
-from numba.extending import intrinsic
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -58,20 +56,3 @@ def _checksum_with_imports(module_name: str) -> int:
         if origin.startswith(f"{__package__}."):
             checksum += _checksum_with_imports(origin)
     return checksum % 2**32
-
-
-def _prefetch(_typing_context: Any, array: Any, index: Any) -> Any:
-    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        data = context.make_array(array)(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
-        word = ir.IntType(32)
-        signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
-        hint = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
-        for_reading, every_cache_level, as_data = word(0), word(3), word(1)
-        builder.call(hint, [address, for_reading, every_cache_level, as_data])
-
-    return numba.void(array, index), generate
-
-
-prefetch: Callable[[Any, int], None] = intrinsic(_prefetch)
-"""Start loading `array.flat[index]` into the cache. Any index is safe."""

@@ -4,7 +4,8 @@ import numpy as np
 
 from opinionstream.archive import State
 from opinionstream.arrays import Flags, Ints, Keys
-from opinionstream.compiled import inline, kernel, prefetch
+from opinionstream.compiled import inline, kernel
+from opinionstream.instructions import prefetch
 from opinionstream.models.interface import UNLABELLED
 from opinionstream.models.vocabulary import (
     ABSENT,

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from opinionstream.archive import State
 from opinionstream.arrays import Floats, Ints
-from opinionstream.compiled import in_place, inline, prefetch
+from opinionstream.compiled import in_place, inline
+from opinionstream.instructions import prefetch
 from opinionstream.models.interface import Reading
 from opinionstream.models.vocabulary import (
     ABSENT,
@@ -152,7 +153,8 @@ def _credit_known(
             feature = np.uint64(position)
             # The slot may have been given away since the text was read.
             is_new = table.keys[np.uint64(max(slots[feature], 0))] != features.keys[feature]
-            _add(table, ABSENT if is_new else slots[feature], amounts, n, first_column, worth)
+            slot = slots[feature] | ABSENT * is_new  # all of ABSENT's bits are set
+            _add(table, slot, amounts, n, first_column, worth)
             missing[np.uint64(count), 0], missing[np.uint64(count), 1] = position, n
             count += is_new
     clear_row(table, ABSENT)

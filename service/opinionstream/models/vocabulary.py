@@ -13,13 +13,14 @@ from numpy.typing import DTypeLike, NDArray
 
 from opinionstream.archive import State
 from opinionstream.arrays import Bytes, Ints, Keys
-from opinionstream.compiled import in_place, inline, prefetch
+from opinionstream.compiled import in_place, inline
+from opinionstream.instructions import find_among_eight, prefetch
 from opinionstream.text.features import Features
 from opinionstream.text.tokeniser import Tokens
 
 WAYS = 8
 ABSENT = -1
-PREFETCH_DISTANCE = 24
+PREFETCH_DISTANCE = 64
 _NAME_BYTES = 24
 _CACHE_LINE = 64
 
@@ -104,11 +105,9 @@ def bucket_of(keys: Keys, key: np.uint64) -> int:
 
 @inline
 def find(keys: Keys, key: np.uint64) -> int:
-    # All eight are compared, as one vector: stopping early would be a mispredicted branch.
-    bucket, way = bucket_of(keys, key), 0
-    for candidate in range(WAYS):
-        way += (candidate + 1) * (keys[np.uint64(bucket + candidate)] == key)
-    return bucket + way - 1 if way else ABSENT
+    bucket = bucket_of(keys, key)
+    way = find_among_eight(keys, bucket, key)
+    return bucket + way if way < WAYS else ABSENT
 
 
 @inline

@@ -13,7 +13,8 @@ from joblib import Parallel, delayed
 from numpy.typing import NDArray
 
 from opinionstream.arrays import Flags, Floats32, Ints
-from opinionstream.compiled import inline, kernel, prefetch
+from opinionstream.compiled import inline, kernel
+from opinionstream.instructions import prefetch
 from opinionstream.models.tfidf import Rows
 from opinionstream.retraining.corpus import Corpus
 

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from opinionstream.arrays import Ints, Keys
 from opinionstream.compiled import in_place, inline, kernel
+from opinionstream.instructions import prefetch
 from opinionstream.text.keys import chained
 from opinionstream.text.tokeniser import Tokens, tokenise
 
@@ -23,6 +24,7 @@ STRONGEST = 40
 _NEGATION_SCOPE = 3  # words
 _NEGATED = np.uint64(0x6E6F74)
 _NEGATES, _ENDS_NEGATION = 1, 2
+_AHEAD = np.uint64(16)  # tokens between prefetching an entry and reading it
 
 _CONTRACTIONS = "ai are ca could did do does had has have is must need should was were wo would"
 _NEGATIONS = [
@@ -88,10 +90,15 @@ def _vader_polarities() -> dict[str, int]:
 
 
 @inline
+def _home(keys: Keys, key: np.uint64) -> np.uint64:
+    return (key >> np.uint64(1)) & np.uint64(len(keys) - 1)
+
+
+@inline
 def _place(keys: Keys, key: np.uint64) -> np.uint64:
     """Where the key is, or the empty slot where it would go."""
     mask = np.uint64(len(keys) - 1)
-    slot = (key >> np.uint64(1)) & mask
+    slot = _home(keys, key)
     while min(keys[slot] ^ key, keys[slot]):  # one test for both, which is seldom true
         slot = (slot + np.uint64(1)) & mask
     return slot
@@ -108,9 +115,11 @@ def _insert(keys: Keys, words: Keys) -> Ints:
 
 @in_place
 def _senses(lexicon: Lexicon, starts: Ints, found: Senses) -> None:
+    last = np.uint64(len(found.keys) - 1)
     for text in range(len(starts) - 1):
         scope = 0
         for token in range(np.uint64(starts[text]), np.uint64(starts[text + 1])):
+            prefetch(lexicon.keys, _home(lexicon.keys, found.keys[min(token + _AHEAD, last)]))
             slot = _place(lexicon.keys, found.keys[token])
             polarity, role = lexicon.polarities[slot], lexicon.roles[slot]
             found.polarities[token] = polarity
