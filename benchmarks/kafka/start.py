@@ -17,7 +17,7 @@ def timed_start(rig, kafka):
         ready = time.monotonic() - started
         wait_for(lambda: service.metric("predictions_written_total"))
         predicting = time.monotonic() - started
-        wait_for(lambda: service.health()["lag"] == 0)
+        wait_for(lambda: service.stats()["lag"] == 0)
         service.stop()
     return ready, predicting
 
