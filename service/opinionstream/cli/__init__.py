@@ -55,7 +55,7 @@ def _opinionstream(
 
 
 def _say_compiling() -> None:
-    console.print("Compiling the model's kernels. This happens once, and takes up to a minute.")
+    console.print("Compiling the model's kernels, for up to a minute. Later starts reuse them.")
 
 
 def _fail(message: str) -> None:
