@@ -12,6 +12,7 @@ import msgspec
 import numpy as np
 import safetensors.numpy
 
+from opinionstream.atomic import replacing
 from opinionstream.errors import UserError
 
 FORMAT_VERSION = 1
@@ -66,17 +67,10 @@ def write(path: Path, data: bytes) -> None:
     if path.is_char_device() or path.is_fifo():
         path.write_bytes(data)
         return
-    target = path.resolve()
-    unfinished = target.with_name(f".{target.name}.unfinished")
-    try:
-        with unfinished.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        unfinished.replace(target)
-    except OSError as error:
-        unfinished.unlink(missing_ok=True)
-        raise OSError(error.errno, error.strerror, str(path)) from error
+    with replacing(path) as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
 
 
 def _arrays_in(state: State, *path: str) -> Iterator[tuple[tuple[str, ...], np.ndarray]]:

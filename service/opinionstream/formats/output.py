@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import msgspec
 
+from opinionstream.atomic import replacing
 from opinionstream.errors import UserError
 from opinionstream.formats.files import format_by_name
 from opinionstream.formats.source import STANDARD_STREAM
@@ -53,7 +55,7 @@ def open_output(path: Path) -> Iterator[Write]:
     with ExitStack() as stack:
         # A pipe or a device is written in place, since replacing it would destroy it.
         in_place = path.exists() and not path.is_file()
-        file = stack.enter_context(path.open("wb") if in_place else _replacing(path))
+        file = stack.enter_context(path.open("wb") if in_place else _replacing_with_same_mode(path))
         if path.suffix.lower() == ".gz":
             yield stack.enter_context(gzip.GzipFile(path.name, "wb", 3, file)).write
         else:
@@ -61,22 +63,11 @@ def open_output(path: Path) -> Iterator[Write]:
 
 
 @contextmanager
-def _replacing(path: Path) -> Iterator[io.BufferedWriter]:
-    """A command that fails halfway leaves the last run's file whole."""
-    target = path.resolve()
-    unfinished = target.with_name(f".{target.name}.unfinished")
-    try:
-        with unfinished.open("wb") as file:
-            yield file
-        if target.exists():
-            unfinished.chmod(target.stat().st_mode)
-        unfinished.replace(target)
-    except OSError as error:
-        if error.filename in (None, str(unfinished)):
-            error.filename = str(path)
-        raise
-    finally:
-        unfinished.unlink(missing_ok=True)
+def _replacing_with_same_mode(path: Path) -> Iterator[io.BufferedWriter]:
+    with replacing(path) as file:
+        yield file
+        if path.exists():
+            shutil.copymode(path, file.name)
 
 
 class _Table:
