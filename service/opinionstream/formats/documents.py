@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from opinionstream.formats import UnreadableError
-from opinionstream.formats.jsontext import TOO_DEEP, describe
+from opinionstream.formats.jsontext import unreadable
 from opinionstream.formats.messages import TOO_LARGE
 from opinionstream.limits import MAX_BODY_BYTES
 
@@ -58,11 +58,9 @@ class _Window:
                 # No token spans lines, so only a fault on the last line can be mended by more text.
                 if self._text.find("\n", error.pos) < 0 and self._extend():
                     continue
-                raise UnreadableError(f"not valid JSON: {describe(error)}") from None
-            except RecursionError:
-                raise UnreadableError(TOO_DEEP) from None
-            except ValueError:
-                raise UnreadableError("not valid JSON: a number has too many digits") from None
+                raise unreadable(error) from None
+            except (RecursionError, ValueError) as error:
+                raise unreadable(error) from None
             value = self._text[self._position : end]
             self._advance(end)
             return value

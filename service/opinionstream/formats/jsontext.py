@@ -8,25 +8,27 @@ import msgspec
 from opinionstream.formats import UnreadableError
 from opinionstream.limits import MAX_NESTING
 
-TOO_DEEP = f"the JSON is nested more than {MAX_NESTING} levels deep"
+_TOO_DEEP = f"the JSON is nested more than {MAX_NESTING} levels deep"
 
 
 def parse_json(text: str) -> Any:
     try:
         value = _parse(text)
-    except RecursionError:
-        raise UnreadableError(TOO_DEEP) from None
-    except json.JSONDecodeError as error:
-        raise UnreadableError(f"not valid JSON: {describe(error)}") from None
-    except ValueError:
-        raise UnreadableError("not valid JSON: a number has too many digits") from None
+    except (RecursionError, ValueError) as error:
+        raise unreadable(error) from None
     if text.count("[") + text.count("{") > MAX_NESTING and _is_too_deep(value):
-        raise UnreadableError(TOO_DEEP)
+        raise UnreadableError(_TOO_DEEP)
     return value
 
 
-def describe(error: json.JSONDecodeError) -> str:
-    return f"{error.msg.removesuffix(' at').lower()} at column {error.colno}"
+def unreadable(error: RecursionError | ValueError) -> UnreadableError:
+    """A fault of Python's JSON parser, in the user's terms."""
+    if isinstance(error, RecursionError):
+        return UnreadableError(_TOO_DEEP)
+    if isinstance(error, json.JSONDecodeError):
+        fault = error.msg.removesuffix(" at").lower()
+        return UnreadableError(f"not valid JSON: {fault} at column {error.colno}")
+    return UnreadableError("not valid JSON: a number has too many digits")
 
 
 def _parse(text: str) -> Any:
