@@ -68,6 +68,5 @@ class Promotions:
 
 
 def predict(model: LinearModel, version: int, records: Sequence[Record]) -> Predictions:
-    tokens = tokenise([record.text for record in records])
-    scores, coverage = model.predict_proba(tokens), model.coverage(tokens)
+    scores, coverage = model.read(tokenise([record.text for record in records]))
     return Predictions(records, model.classes, scores, coverage, [version] * len(records))

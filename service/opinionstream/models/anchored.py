@@ -65,9 +65,9 @@ class Anchored:
     def read(self, texts: Sequence[str]) -> AnchoredReading:
         reading = self._read(texts, left_out=np.zeros((len(texts), len(self._one_hot))))
         if adviser := self._adviser:
-            reading.advice = adviser.model.predict_proba(reading.tokens)
+            reading.advice, coverage = adviser.model.read(reading.tokens)
             reading.probabilities = adviser.score(reading.probabilities, reading.advice)
-            reading.coverage = np.maximum(reading.coverage, adviser.model.coverage(reading.tokens))
+            reading.coverage = np.maximum(reading.coverage, coverage)
         if not reading.coverage.all():
             reading.probabilities[reading.coverage == 0] = self._calibration.class_prior
         return reading

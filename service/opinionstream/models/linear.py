@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from opinionstream.archive import State
 from opinionstream.arrays import Flags, Floats, Floats32, Ints, Keys
 from opinionstream.compiled import kernel
+from opinionstream.models.logistic import softmax_row
 from opinionstream.models.tfidf import UNKNOWN, Tfidf
 from opinionstream.text.tokeniser import Tokens
 
@@ -42,15 +43,17 @@ class LinearModel:
     def predict_proba(self, tokens: Tokens) -> Floats:
         return _probabilities(*self.features.transform(tokens), self.weights, self.bias)
 
-    def coverage(self, tokens: Tokens) -> Floats:
-        """The share of each text's words that the model knows."""
-        known = np.append(0, np.cumsum(self.features.columns(tokens)[:, 0] != UNKNOWN))
-        shares: Floats = np.diff(known[tokens.starts]) / np.maximum(np.diff(tokens.starts), 1)
-        return shares
+    def read(self, tokens: Tokens) -> tuple[Floats, Floats]:
+        """The probabilities, and the share of each text's words that the model knows."""
+        found = self.features.columns(tokens)
+        known = np.append(0, np.cumsum(found[:, 0] != UNKNOWN))
+        coverage = np.diff(known[tokens.starts]) / np.maximum(np.diff(tokens.starts), 1)
+        return _probabilities(*self.features.rows(tokens, found), self.weights, self.bias), coverage
 
     def token_weights(self, tokens: Tokens) -> Floats:
         """Each token's part of its text's log-odds. A pair's weight is split between its words."""
-        rows, found = self.features.transform(tokens), self.features.columns(tokens)
+        found = self.features.columns(tokens)
+        rows = self.features.rows(tokens, found)
         parts = np.zeros((len(found), len(self.classes)))
         for text in range(len(tokens.starts) - 1):
             own = slice(*tokens.starts[text : text + 2])
@@ -97,20 +100,12 @@ class LinearModel:
 def _probabilities(
     starts: Ints, columns: NDArray[np.int32], values: Floats32, weights: Floats32, bias: Floats
 ) -> Floats:
-    classes = range(len(bias))
     scores = np.empty((len(starts) - 1, len(bias)))
     for text in range(len(scores)):
-        highest = -np.inf
-        for c in classes:
+        for c in range(len(bias)):
             score = bias[c]
             for entry in range(starts[text], starts[text + 1]):
                 score += values[entry] * weights[columns[entry], c]
             scores[text, c] = score
-            highest = max(highest, score)
-        total = 0.0
-        for c in classes:
-            scores[text, c] = np.exp(scores[text, c] - highest)
-            total += scores[text, c]
-        for c in classes:
-            scores[text, c] /= total
+        softmax_row(scores, text)
     return scores

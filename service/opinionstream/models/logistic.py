@@ -21,9 +21,15 @@ class Belief(NamedTuple):
 @kernel
 def probabilities(evidence: Floats, parameters: Floats) -> Floats:
     """`parameters` holds a weight for each source, then a bias for each class."""
-    found = np.empty((len(evidence), evidence.shape[2]))
-    for text in range(len(evidence)):
-        _softmax(evidence, text, parameters, found)
+    texts, sources, classes = evidence.shape
+    found = np.empty((texts, classes))
+    for text in range(texts):
+        for c in range(classes):
+            logit = parameters[sources + c]
+            for source in range(sources):
+                logit += parameters[source] * evidence[text, source, c]
+            found[text, c] = logit
+        softmax_row(found, text)
     return found
 
 
@@ -42,19 +48,16 @@ def fit(evidence: Floats, labels: Ints, belief: Belief) -> Floats:
 
 
 @inline
-def _softmax(evidence: Floats, text: int, parameters: Floats, out: Floats) -> None:
-    _, sources, classes = evidence.shape
-    highest, total = -np.inf, 0.0
+def softmax_row(scores: Floats, text: int) -> None:
+    """Turn one text's logits into probabilities."""
+    classes, highest, total = scores.shape[1], -np.inf, 0.0
     for c in range(classes):
-        logit = parameters[sources + c]
-        for source in range(sources):
-            logit += parameters[source] * evidence[text, source, c]
-        out[text, c], highest = logit, max(highest, logit)
+        highest = max(highest, scores[text, c])
     for c in range(classes):
-        out[text, c] = np.exp(out[text, c] - highest)
-        total += out[text, c]
+        scores[text, c] = np.exp(scores[text, c] - highest)
+        total += scores[text, c]
     for c in range(classes):
-        out[text, c] /= total
+        scores[text, c] /= total
 
 
 @kernel

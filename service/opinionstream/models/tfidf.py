@@ -41,7 +41,11 @@ class Tfidf:
         return _look_up(tokens.starts, tokens.keys, self.keys, self._first, self._shift)
 
     def transform(self, tokens: Tokens) -> Rows:
-        return Rows(*_weigh(tokens.starts, self.columns(tokens), self.idf))
+        return self.rows(tokens, self.columns(tokens))
+
+    def rows(self, tokens: Tokens, columns: NDArray[np.int32]) -> Rows:
+        """`transform`, for a caller that has the tokens' columns already."""
+        return Rows(*_weigh(tokens.starts, columns, self.idf))
 
 
 @inline

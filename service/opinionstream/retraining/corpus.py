@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from opinionstream.arrays import Flags, Ints, Keys
@@ -24,11 +25,12 @@ class Corpus:
         self.features, self.frequencies = _fit(self._tokens, min_texts)
         if not len(self.features):
             raise UserError("the texts have no words in common; check which column holds the text")
-        starts, columns, values = self.features.transform(self._tokens)
+        found = self.features.columns(self._tokens)
+        starts, columns, values = self.features.rows(self._tokens, found)
         shape = len(texts), len(self.features)
         self.matrix = csr_array((values, columns, starts), shape=shape)
 
-        self._ends = _occurrences(self.features, self._tokens)
+        self._ends = _occurrences(found.ravel(), len(self.features))
         self._words = self._tokens.keys[self._ends]
 
     def spelling(self, column: int) -> str:
@@ -58,10 +60,9 @@ def _fit(tokens: Tokens, min_texts: int) -> tuple[Tfidf, Ints]:
     return Tfidf(keys[kept], idf.astype(np.float32)), frequencies[kept]
 
 
-def _occurrences(features: Tfidf, tokens: Tokens) -> Ints:
+def _occurrences(found: NDArray[np.int32], features: int) -> Ints:
     """The first and the last token of one occurrence of each feature."""
-    found = features.columns(tokens).ravel()
-    places = np.empty(len(features) + 1, np.int64)  # the spare last one takes UNKNOWN
+    places = np.empty(features + 1, np.int64)  # the spare last one takes UNKNOWN
     places[found] = np.arange(len(found))
     last, is_pair = np.divmod(places[:-1], 2)
     return np.stack([last - is_pair, last])
