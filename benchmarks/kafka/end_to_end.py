@@ -9,42 +9,15 @@ or if resident memory passes 700 MB.
 import gzip
 import json
 import re
-import subprocess
 import time
-from contextlib import contextmanager
 from pathlib import Path
 
-import httpx
-
 from benchmarks.kafka.rig import arguments, open_rig, stream_of
-from tests.support.apache import free_port
 from tests.support.broker import wait_for
+from tests.support.prometheus import run_prometheus
 
 MOST_MEGABYTES = 700
-
-
-@contextmanager
-def prometheus(folder, service):
-    """Yields a function that answers a PromQL query."""
-    job = {"job_name": "service", "static_configs": [{"targets": [service.url[len("http://") :]]}]}
-    config, address = folder / "prometheus.json", f"127.0.0.1:{free_port()}"
-    config.write_text(json.dumps({"global": {"scrape_interval": "1s"}, "scrape_configs": [job]}))
-    flags = [f"--config.file={config}", f"--web.listen-address={address}"]
-
-    def ask(query):
-        try:
-            answer = httpx.get(f"http://{address}/api/v1/query", params={"query": query})
-            return answer.raise_for_status().json()["data"]["result"]
-        except httpx.HTTPError:
-            return []
-
-    command = ["prometheus", *flags, f"--storage.tsdb.path={folder / 'tsdb'}"]
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
-        try:
-            wait_for(lambda: ask("up == 1"))
-            yield ask
-        finally:
-            process.kill()
+CONFIG = {"global": {}, "scrape_configs": [{"job_name": "service"}]}
 
 
 def peak_megabytes(service):
@@ -58,7 +31,8 @@ def main():
             ids = {str(json.loads(line)["id"]).encode() for line in lines}
         kafka, answers = rig.deployment(), 0
         service = rig.serve(kafka, "--snapshot-seconds", 10)
-        with service, prometheus(rig.folder, service) as ask:
+        with service, run_prometheus(CONFIG, [service.url], rig.folder) as ask:
+            wait_for(lambda: ask("up == 1"))
             started = time.monotonic()
             with rig.produce(kafka, rig.source) as producer:
                 while service.metric("predictions_written_total") < len(ids):

@@ -3,7 +3,6 @@
 import math
 import os
 import re
-import socket
 import subprocess
 import sys
 from contextlib import contextmanager, suppress
@@ -20,7 +19,8 @@ from opinionstream.errors import UserError
 from opinionstream.kafka.offline import read_live_model
 from tests.support.broker import wait_for
 from tests.support.posts import write_posts
-from tests.support.programs import ROOT, program
+from tests.support.programs import ROOT
+from tests.support.prometheus import run_prometheus
 
 VARIABLES = {"job": "opinionstream", "subject": ".*", "label": "negative", "__rate_interval": "1m"}
 
@@ -127,29 +127,11 @@ def queries(dashboards):
 def prometheus(urls, key, folder):
     """Runs with the shipped configuration, but for the targets and the pace."""
     config = yaml.safe_load((ROOT / "deploy/prometheus/prometheus.yml").read_text())
-    config["global"]["scrape_interval"] = "1s"
-    config["scrape_configs"][0]["static_configs"] = [{"targets": [u.split("/")[2] for u in urls]}]
-    (folder / "prometheus.yml").write_text(yaml.safe_dump(config))
     (folder / "alerts.yml").symlink_to(ROOT / "deploy/prometheus/alerts.yml")
     (folder / "api-key").write_text(key)
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        address = f"127.0.0.1:{free.getsockname()[1]}"
-    flags = ["--config.file=prometheus.yml", "--storage.tsdb.path=data", "--log.level=warn"]
-    command = [program("prometheus"), *flags, f"--web.listen-address={address}"]
 
-    def query(text):
-        """The values that are numbers; none while Prometheus is starting."""
-        try:
-            answer = client.get(f"http://{address}/api/v1/query", params={"query": text})
-        except httpx.ConnectError:
-            return []
-        if answer.status_code == 503:
-            return []
-        results = answer.raise_for_status().json()["data"]["result"]
-        return [value for r in results if not math.isnan(value := float(r["value"][1]))]
+    def numbers(text):
+        return [value for r in ask(text) if not math.isnan(value := float(r["value"][1]))]
 
-    with subprocess.Popen(command, cwd=folder) as server, httpx.Client(trust_env=False) as client:
-        try:
-            yield query
-        finally:
-            server.kill()
+    with run_prometheus(config, urls, folder) as ask:
+        yield numbers
